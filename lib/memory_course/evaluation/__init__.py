@@ -1,0 +1,1 @@
+"""Conversations to test a memory on, and the bench that scores it."""

@@ -1,0 +1,1 @@
+"""The pieces of a memory. Each works alone; `tiers` puts them together."""

@@ -1,0 +1,1 @@
+"""The check and the hints of every exercise, one module for each lesson."""

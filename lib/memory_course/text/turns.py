@@ -1,0 +1,84 @@
+"""The shape of a conversation: roles, turns, and tool calls with their results."""
+
+from collections.abc import Iterable, Sequence
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ChatMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+)
+
+_ROLES = {HumanMessage: "user", AIMessage: "assistant", SystemMessage: "system"}
+_ALIASES = {"human": "user", "ai": "assistant", "developer": "system"}
+
+
+def role_of(message: BaseMessage) -> str:
+    """`system`, `user`, `assistant` or `tool`, whichever class carries the message."""
+    if isinstance(message, ChatMessage):
+        return _ALIASES.get(message.role, message.role)
+    for kind, role in _ROLES.items():
+        if isinstance(message, kind):
+            return "tool" if role == "user" and _result_ids(message) else role
+    return "tool"
+
+
+def split_turns(messages: Iterable[BaseMessage]) -> list[list[BaseMessage]]:
+    """Group messages into turns: a user message and all that follows it, up to the next one."""
+    turns: list[list[BaseMessage]] = []
+    for message in messages:
+        if not turns or role_of(message) == "user":
+            turns.append([])
+        turns[-1].append(message)
+    return turns
+
+
+def as_line(message: BaseMessage) -> str:
+    """One message as a line of a transcript, such as `User: Hello`."""
+    role = role_of(message).capitalize()
+    speaker = f"{role} ({message.name})" if message.name else role
+    calls = message.tool_calls if isinstance(message, AIMessage) else []
+    return f"{speaker}: {message.text}" + "".join(f"[{c['name']} {c['args']}]" for c in calls)
+
+
+def unpaired(messages: Sequence[BaseMessage]) -> set[int]:
+    """Positions of tool calls that lack a result, and of results that lack a call.
+
+    Providers refuse a prompt that has either. Parallel calls stand or fall together.
+    """
+    broken: set[int] = set()
+    group: list[int] = []
+    waiting: set[str | None] = set()
+    for position, message in enumerate(messages):
+        if results := _result_ids(message):
+            if results <= waiting:
+                waiting -= results
+                group.append(position)
+            else:
+                broken.add(position)
+            continue
+        if waiting:
+            broken.update(group)
+        group, waiting = [position], _call_ids(message)
+    return broken | set(group) if waiting else broken
+
+
+def _call_ids(message: BaseMessage) -> set[str | None]:
+    if not isinstance(message, AIMessage):
+        return set()
+    calls = (*message.tool_calls, *message.invalid_tool_calls)
+    return {call["id"] for call in calls} | _block_ids(message, "tool_use", "id")
+
+
+def _result_ids(message: BaseMessage) -> set[str | None]:
+    if isinstance(message, ToolMessage):
+        return {message.tool_call_id}
+    return _block_ids(message, "tool_result", "tool_use_id")
+
+
+def _block_ids(message: BaseMessage, kind: str, key: str) -> set[str | None]:
+    """Anthropic's format carries calls and results as content blocks."""
+    blocks = message.content if isinstance(message.content, list) else []
+    return {b.get(key) for b in blocks if isinstance(b, dict) and b.get("type") == kind}

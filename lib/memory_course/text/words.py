@@ -1,0 +1,53 @@
+"""Cutting text into sentences, and into the word stems that carry its meaning."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+_COMMON = """a about again all also am an and any are as at be been being but by can could d did
+didn do does doesn don for from had has have he her here hers him his how i if in into is isn it its
+just ll m me mine much my no not of on or our please re s she should so some t than that the their
+them then there these they this those to too us ve very was we were what when where which who whom
+whose why will with would you your"""
+STOPWORDS = frozenset(_COMMON.split())
+
+# Chinese, Japanese and Thai put no spaces between words, so pairs of characters stand in for them.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_BOUNDARY = re.compile(
+    r"(?<=[.!?])(?<!\b[DM]r\.)(?<!\b(?:Ms|St)\.)(?<!\bMrs\.)\s+|(?<=[。！？])|\n"
+)
+_ASKING = re.compile(
+    r"[?？؟]\W{0,3}$|^\W{0,3}(?:please )?(?:what|which|who|where|why|how"
+    r"|when (?:is|was|did|do|will)"
+    r"|(?:do|did|can|could|would) (?:you|i)|(?:tell|remind|give|show) me|recall|repeat|list)\b",
+    re.IGNORECASE,
+)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of `text`, each exactly as written."""
+    return [sentence for part in _BOUNDARY.split(text) if (sentence := part.strip())]
+
+
+def is_question(sentence: str) -> bool:
+    """Whether a sentence asks for something, with or without a question mark."""
+    return bool(_ASKING.search(sentence))
+
+
+def keywords(text: str) -> list[str]:
+    """The stems in `text`, common words left out: "My brakes squeaked" gives brake, squeak."""
+    found: list[str] = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if run:
+            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+        elif word not in STOPWORDS:
+            found.append(_stem(word[:40]))
+    return found
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))  # a stemmer is not thread-safe

@@ -1,0 +1,130 @@
+"""Every check passes its solution, does not pass its stub, and fails plausible wrong answers."""
+
+import linecache
+import os
+import runpy
+import sys
+import types
+import warnings
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from memory_course.teaching import check, hint
+from memory_course.teaching.exercise import exercises_of, judge, lessons
+from memory_course.teaching.generation import exercise_notebook, generate, is_edited
+from memory_course.teaching.starters import starter
+
+ROOT = Path(__file__).parents[1]
+each_lesson = pytest.mark.parametrize("lesson", lessons())
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+def solution_of(lesson):
+    [path] = (ROOT / "solutions").glob(f"{lesson}_*.ipynb")
+    return path
+
+
+def run(source, namespace):
+    """Run code as a kernel does, so that `inspect` can find its source."""
+    name = f"<cell {hash(source)}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    with warnings.catch_warnings():
+        exec(compile(source, name, "exec"), namespace)
+    return namespace
+
+
+def answers_in(notebook):
+    module = sys.modules["notebook_cells"] = types.ModuleType("notebook_cells")
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and not cell.source.startswith("check("):
+            run(cell.source, vars(module))
+    return vars(module)
+
+
+@each_lesson
+def test_solutions_are_correct_and_wrong_answers_are_not(lesson):
+    namespace = answers_in(nbformat.read(solution_of(lesson), 4))
+    wrong = runpy.run_path(str(ROOT / "tests/wrong_answers" / f"lesson_{lesson}.py"))["WRONG"]
+    for exercise in exercises_of(lesson):
+        verdict = judge(exercise.id, namespace[exercise.name])
+        assert verdict.status == "correct", f"{exercise.id}\n{verdict.detail}"
+        assert len(wrong[exercise.id]) >= 2
+        for source in wrong[exercise.id]:
+            answer = run(source, dict(namespace))[exercise.name]
+            verdict = judge(exercise.id, answer)
+            assert verdict.status == "incorrect", f"{exercise.id} accepted:\n{source}"
+            assert "NameError" not in verdict.detail, "the wrong answer itself is broken"
+
+
+@each_lesson
+def test_stubs_are_not_attempted(lesson):
+    namespace = answers_in(exercise_notebook(solution_of(lesson)))
+    for exercise in exercises_of(lesson):
+        assert judge(exercise.id, namespace[exercise.name]).status == "not attempted", exercise.id
+
+
+@each_lesson
+def test_each_exercise_has_hints_a_check_cell_and_an_explanation(lesson):
+    cells = nbformat.read(solution_of(lesson), 4).cells
+    exercises = exercises_of(lesson)
+    assert len(exercises) >= 3
+    assert all(len(exercise.hints) >= 2 for exercise in exercises)
+    assert [c.source for c in cells if c.source.startswith("check(")] == [
+        f'check("{exercise.id}", {exercise.name})' for exercise in exercises
+    ]
+    assert sum("solution" in c.metadata.get("tags", []) for c in cells) >= len(exercises)
+    assert any("stretch" in cell.source.splitlines()[0].lower() for cell in cells)
+
+
+def test_answer_names_are_unique_across_the_course():
+    names = [exercise.name for lesson in lessons() for exercise in exercises_of(lesson)]
+    assert len(names) == len(set(names))
+
+
+@each_lesson
+def test_exercises_have_not_drifted_from_solutions(lesson):
+    solution = solution_of(lesson)
+    path = ROOT / "exercises" / solution.name
+    if os.environ.get("CI"):
+        assert nbformat.read(path, 4) == exercise_notebook(solution), "run tools/refresh.py"
+    elif is_edited(path):
+        pytest.skip("holds your answers")
+    else:
+        saved = nbformat.read(path, 4).metadata["memory_course"]
+        assert saved == exercise_notebook(solution).metadata["memory_course"]
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda text: text.replace("= ...", "= 7"), lambda text: text[:99]]
+)
+def test_generating_keeps_a_learners_work(tmp_path, edit):
+    solution = tmp_path / "solutions" / "01_x.ipynb"
+    solution.parent.mkdir()
+    solution.write_bytes(solution_of("01").read_bytes())
+    assert generate(solution) and generate(solution)
+    target = tmp_path / "exercises" / solution.name
+    assert "SOLUTION" not in target.read_text("utf-8")
+    mine = edit(target.read_text("utf-8"))
+    target.write_text(mine, "utf-8")
+    assert not generate(solution)
+    assert target.read_text("utf-8") == mine
+
+
+def test_an_unclosed_solution_is_never_handed_out():
+    with pytest.raises(ValueError, match="no partner"):
+        starter("### BEGIN SOLUTION\nsecret = 1")
+
+
+def test_a_failure_says_what_was_tried_expected_and_got(capsys):
+    check("01.2", lambda *args: 1 / 0)
+    said = capsys.readouterr().out
+    assert all(part in said for part in ("incorrect", "Tried:", "Expected:", "ZeroDivisionError"))
+
+
+def test_hints_are_graded_and_an_unknown_id_is_explained(capsys):
+    hint("01.2")
+    assert 'Next: hint("01.2", 2)' in capsys.readouterr().out
+    with pytest.raises(ValueError, match="That lesson has 01.1"):
+        hint("01.9")

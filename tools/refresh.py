@@ -1,0 +1,64 @@
+"""Run notebooks offline through papermill, save their outputs, and regenerate `exercises/`.
+
+uv run python tools/refresh.py          # everything
+uv run python tools/refresh.py 03 04    # only notebooks whose names start so
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import papermill
+from nbformat import NotebookNode
+
+from memory_course.models.settings import OFFLINE_ENVIRONMENT
+from memory_course.teaching.generation import generate
+
+ROOT = Path(__file__).resolve().parents[1]
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+}
+
+
+def refresh(path: Path) -> None:
+    """Replace the saved outputs of one notebook. A failure leaves the file as it was."""
+    notebook = papermill.execute_notebook(
+        path, None, kernel_name="python3", language="python", cwd=path.parent, progress_bar=False
+    )
+    notebook.metadata = nbformat.from_dict(METADATA)
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags")
+        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        if cell.cell_type == "code":
+            cell.outputs = join_streams(cell.outputs)
+    path.write_text(nbformat.writes(notebook) + "\n", "utf-8", newline="\n")
+
+
+def join_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Where printed text is split into outputs depends on timing, so join the neighbours."""
+    joined: list[NotebookNode] = []
+    for output in outputs:
+        if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
+
+
+def main(prefixes: tuple[str, ...]) -> None:
+    os.environ.update(OFFLINE_ENVIRONMENT)
+    for folder in ("notebooks", "solutions"):
+        for path in sorted((ROOT / folder).glob("*.ipynb")):
+            if path.name.startswith(prefixes or ""):
+                started = time.perf_counter()
+                refresh(path)
+                print(f"{time.perf_counter() - started:5.1f} s  {folder}/{path.name}")
+                if folder == "solutions" and not generate(path):
+                    print(f"         kept exercises/{path.name}: it has been edited")
+
+
+if __name__ == "__main__":
+    main(tuple(sys.argv[1:]))
