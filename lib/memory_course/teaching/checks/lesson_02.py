@@ -29,7 +29,7 @@ def wens_prompt(answer: Any) -> None:
     expect(
         answer == 1 + len(sessions["wen"]) + 1,
         tried="running the calls, then counting the messages of Wen's prompt",
-        expected="a whole number: the system message, the list under Wen's key, and his message",
+        expected="a whole number: the system message, the list under Wen's key, and her message",
         got=repr(answer),
     )
 
