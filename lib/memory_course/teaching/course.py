@@ -1,11 +1,62 @@
-"""Where the course's own files are."""
+"""Where the course's own files are, and how a learner gets a copy of them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+FIRST_LESSON = "notebooks/00_start_here.ipynb"
+
 _PACKAGE = Path(__file__).resolve().parents[1]
+# pyproject.toml puts the same files in the wheel, and tools/check_install.py compares the two.
+_FILES = ("README.md", "LICENSE", ".env.example")
+_FOLDERS = {
+    "notebooks": [".ipynb"],
+    "exercises": [".ipynb"],
+    "solutions": [".ipynb"],
+    "docs": [".md", ".png", ".svg"],
+}
 
 
 def course_root() -> Path:
     """The folder that holds `notebooks/` and `solutions/`: inside a wheel, or else the checkout."""
     bundled = _PACKAGE / "course"
     return bundled if bundled.is_dir() else _PACKAGE.parents[1]
+
+
+def find_course(folder: Path) -> Path:
+    """The checkout or laid-out course that `folder` is in."""
+    folder = folder.resolve(strict=True)
+    for candidate in (folder, *folder.parents):
+        if (candidate / FIRST_LESSON).is_file():
+            return candidate
+    raise ValueError(
+        f"There is no {FIRST_LESSON} in {folder} or above it. Change to the course's folder, "
+        "or lay the course out with `memory-course start DIR`."
+    )
+
+
+def course_files(root: Path) -> Iterator[Path]:
+    """What a learner gets, relative to `root`: no settings, checkpoints, databases or caches."""
+    yield from (Path(name) for name in _FILES if (root / name).is_file())
+    for folder, suffixes in _FOLDERS.items():
+        for path in sorted((root / folder).rglob("*")):
+            relative = path.relative_to(root)
+            private = any(part.startswith((".", "_")) for part in relative.parts)
+            if path.suffix in suffixes and not private:
+                yield relative
+
+
+def lay_out(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy in the files that `folder` lacks. Return those, and the ones that differ and stay."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file. Name a folder for the course.")
+    added, kept = [], []
+    for relative in course_files(course_root()):
+        content, target = (course_root() / relative).read_bytes(), folder / relative
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not (target.exists() or target.is_symlink()):
+            with target.open("xb") as file:
+                file.write(content)
+            added.append(relative)
+        elif not target.is_file() or target.read_bytes() != content:
+            kept.append(relative)
+    return added, kept

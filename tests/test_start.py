@@ -1,0 +1,89 @@
+"""`memory-course start` lays the course out without harming a file, and opens it behind a token."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from memory_course.cli import main
+from memory_course.teaching.course import FIRST_LESSON, course_files, course_root
+
+EXERCISE = "exercises/01_stateless_models.ipynb"
+
+
+@pytest.fixture
+def course(tmp_path):
+    folder = tmp_path / "Zoë's course"
+    assert main(["start", str(folder), "--no-launch"]) == 0
+    return folder
+
+
+def test_the_whole_course_is_laid_out(course):
+    top = {"notebooks", "exercises", "solutions", "docs", "README.md", "LICENSE", ".env.example"}
+    assert {path.name for path in course.iterdir()} == top
+    assert (course / EXERCISE).read_bytes() == (course_root() / EXERCISE).read_bytes()
+
+
+def test_a_second_start_keeps_edits_and_restores_what_was_deleted(course, capsys):
+    (course / EXERCISE).write_text("my answers")
+    (course / FIRST_LESSON).unlink()
+    assert main(["start", str(course), "--no-launch"]) == 0
+    assert (course / EXERCISE).read_text() == "my answers"
+    assert (course / FIRST_LESSON).is_file()
+    assert f"Kept your {EXERCISE}\nFiles added: 1\n" in capsys.readouterr().out
+
+
+def test_private_files_are_not_part_of_the_course(tmp_path):
+    litter = [".env", "notebooks/.env", "notebooks/chat.db", "docs/_build/index.md"]
+    for name in [*litter, "exercises/.ipynb_checkpoints/01.ipynb", EXERCISE]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [path.as_posix() for path in course_files(tmp_path)] == [EXERCISE]
+
+
+def test_without_a_course_or_with_a_file_the_error_says_what_to_do(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["start"]) == 1
+    assert "memory-course start DIR" in capsys.readouterr().err
+    (tmp_path / "notes").touch()
+    assert main(["start", "notes"]) == 1
+    assert "is a file" in capsys.readouterr().err
+
+
+def test_jupyterlab_opens_on_the_first_lesson_with_a_token_and_this_python(course, tmp_path):
+    stray = tmp_path / "jupyter" / "kernels" / "python3"
+    stray.mkdir(parents=True)
+    (stray / "kernel.json").write_text(json.dumps({"argv": ["other"], "display_name": "Other"}))
+    settings = {
+        "JUPYTER_PATH": str(stray.parents[1]),
+        "JUPYTER_CONFIG_DIR": str(tmp_path),
+        "JUPYTER_RUNTIME_DIR": str(tmp_path),
+    }
+    (tmp_path / "jupyter_server_config.py").write_text(
+        "c.LabApp.open_browser = c.ServerApp.open_browser = False\nc.ServerApp.port = 0"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", "from memory_course.cli import main; main(['start'])"],
+        cwd=course / "exercises",
+        env={k: v for k, v in os.environ.items() if not k.startswith("JUPYTER")} | settings,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as server:
+        try:
+            urls = (re.search(r"(http://127\S+?)(/\S*)\?token=(\w+)", x) for x in server.stderr)
+            address, page, token = next(filter(None, urls)).groups()
+            assert page == f"/lab/tree/{FIRST_LESSON}"
+            with httpx.Client(base_url=address, timeout=60) as client:
+                assert client.get(f"/api/contents/{EXERCISE}").status_code == 403
+                client.params = {"token": token}
+                assert client.get(page).status_code == 200
+                assert client.get(f"/api/contents/{EXERCISE}").status_code == 200
+                [kernel] = client.get("/api/kernelspecs").json()["kernelspecs"].values()
+            assert kernel["spec"]["argv"][0] == sys.executable
+        finally:
+            server.kill()
