@@ -1,0 +1,24 @@
+"""Show which of your saved exercises pass, and what to do next."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="the course's folder (default: the one that you are in)",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from memory_course.teaching.course import find_course
+    from memory_course.teaching.grading.gradebook import mark_learner
+    from memory_course.teaching.grading.reports import progress_report, show
+
+    show(progress_report(mark_learner(find_course(arguments.folder.expanduser()))))
+    return 0

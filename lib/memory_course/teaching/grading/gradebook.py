@@ -1,0 +1,89 @@
+"""Marking many notebooks at once, for one learner or for a class."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+from memory_course.teaching.grading.handouts import Task, handouts
+from memory_course.teaching.grading.marks import SIGNS, Limits, Mark
+from memory_course.teaching.grading.submissions import Submission, notebooks_in, read_submission
+
+Marks = dict[Task, Mark]
+_Job = tuple[tuple[str, ...], tuple[Task, ...]]  # a notebook's code, and what to check in it
+
+
+def mark_learner(course: Path) -> Marks:
+    """A mark for every exercise of the course, from the notebooks in its `exercises/`."""
+    notebooks = [read_submission(path, course) for path in notebooks_in(course / "exercises")]
+    return mark_class({"": notebooks}, tasks_of(handouts()), Limits())[""]
+
+
+def mark_class(
+    students: Mapping[str, Sequence[Submission]], tasks: Sequence[Task], limits: Limits
+) -> dict[str, Marks]:
+    """Each student's mark for each task. Of several notebooks, the best answer counts."""
+
+    def job(notebook: Submission) -> _Job:
+        return notebook.code, tuple(task for task in notebook.tasks if task in tasks)
+
+    # Notebooks with the same code run once, and those that nobody has touched do not run at all.
+    to_run = [n for ns in students.values() for n in ns if not (n.fault or n.untouched)]
+    results = _run([found for found in dict.fromkeys(map(job, to_run)) if found[1]], limits)
+
+    def mark(notebook: Submission, task: Task) -> Mark:
+        if notebook.fault:
+            return Mark("error", f"The file is unreadable: {notebook.fault}.", notebook.file)
+        if notebook.untouched:
+            return Mark("not attempted", "The code is as it was handed out.", notebook.file)
+        return replace(results[job(notebook)][task], file=notebook.file)
+
+    def best(notebooks: Sequence[Submission], task: Task) -> Mark:
+        # A file that is too damaged to recognise may have been any lesson that is absent.
+        holding = [n for n in notebooks if task in n.tasks]
+        holding = holding or [n for n in notebooks if n.fault and not n.tasks]
+        absent = Mark("missing", f"There is no notebook for lesson {task.lesson}.")
+        marks = (mark(notebook, task) for notebook in holding)
+        return min(marks, key=lambda found: list(SIGNS).index(found.status), default=absent)
+
+    return {name: {task: best(ns, task) for task in tasks} for name, ns in students.items()}
+
+
+def tasks_of(lessons: Iterable[str]) -> list[Task]:
+    """The tasks of the lessons with these numbers, in the course's order."""
+    numbers = sorted({lesson.zfill(2) for lesson in lessons})
+    if unknown := [number for number in numbers if number not in handouts()]:
+        raise ValueError(f"No lesson {unknown[0]} has exercises. Use {', '.join(handouts())}.")
+    return [task for number in numbers for task in handouts()[number].tasks]
+
+
+def lessons_set(students: Mapping[str, Sequence[Submission]]) -> set[str]:
+    """The lessons that someone has worked on or, failing that, has handed in."""
+    notebooks = [notebook for ns in students.values() for notebook in ns if notebook.tasks]
+    if not notebooks:
+        first = next(notebook for ns in students.values() for notebook in ns)
+        cause = first.fault or "it names none of them"
+        raise ValueError(f"No notebook holds this course's exercises. In {first.file}: {cause}.")
+    worked_on = [notebook for notebook in notebooks if not notebook.untouched]
+    return {task.lesson for notebook in worked_on or notebooks for task in notebook.tasks}
+
+
+def _run(jobs: Sequence[_Job], limits: Limits) -> dict[_Job, Marks]:
+    if not jobs:
+        return {}
+    # These take seconds to import, which a learner with nothing to run should not wait for.
+    from tqdm import tqdm
+
+    from memory_course.teaching.grading.marking import mark_notebook
+
+    cancelled = Event()
+    pool = ThreadPoolExecutor(limits.jobs or min(os.cpu_count() or 1, 8))
+    try:
+        running = {pool.submit(mark_notebook, *job, limits, cancelled): job for job in jobs}
+        bar = tqdm(as_completed(running), "Marking", len(jobs), False, unit="nb", disable=None)
+        return {running[future]: future.result() for future in bar}
+    finally:
+        cancelled.set()  # after Ctrl+C, this stops the kernels
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,20 @@
+"""What marking is given, and what it gives back."""
+
+from dataclasses import dataclass
+
+# From best to worst, each with its sign in a table.
+SIGNS = {"correct": "+", "incorrect": "x", "error": "!", "not attempted": ".", "missing": "-"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    status: str  # one of SIGNS
+    reason: str = ""
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 20  # for one statement or one check
+    notebook_seconds: float = 180
+    jobs: int | None = None  # notebooks at once; None is one for each processor, up to 8

@@ -1,0 +1,164 @@
+"""Marks as text for a terminal, and as a CSV file for a spreadsheet."""
+
+import csv
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, groupby
+from pathlib import Path
+
+from memory_course.teaching.grading.gradebook import Marks
+from memory_course.teaching.grading.handouts import Task, handouts
+from memory_course.teaching.grading.marks import SIGNS, Mark
+from memory_course.teaching.grading.submissions import Submission
+
+_KEY = "   ".join(f"{sign} {status}" for status, sign in SIGNS.items())
+# These begin with a letter, and a spreadsheet still takes them for a truth value or a date.
+_NOT_TEXT = re.compile(
+    r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d ,./-]*\d", re.I
+)
+
+
+def show(lines: Iterable[str]) -> None:
+    """Print lines that hold other people's text, whatever the terminal's encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(_printable(line).encode(encoding, "replace").decode(encoding))
+
+
+def progress_report(marks: Marks) -> Iterator[str]:
+    """The lines that tell a learner where they are and what to do next."""
+    lessons = _by_lesson(marks).items()
+    yield from _table([[handouts()[n].stem, _signs(ms), _score(ms)] for n, ms in lessons])
+    yield from ("", _KEY, "", f"{_correct(marks)} of {len(marks)} exercises are correct.")
+    if not (left := [task for task, mark in marks.items() if mark.status != "correct"]):
+        yield "You have finished the course."
+        return
+    # Stretch exercises wait until last. Otherwise, work that is begun comes first.
+    begun = [task for task in left if marks[task].status in ("incorrect", "error")]
+    task = min(left, key=lambda task: ("stretch" in task.title.lower(), task not in begun))
+    mark, name = marks[task], f"{handouts()[task.lesson].stem}.ipynb"
+    yield f"Next: {task.id} {task.title}"
+    if not mark.file:
+        yield f"exercises/{name} is missing. `memory-course start DIR` lays out a new copy."
+    elif all(m.status == "not attempted" for m in _by_lesson(marks)[task.lesson].values()):
+        yield f"Read notebooks/{name}, then open {mark.file}."
+    else:
+        yield f"Open {mark.file}. If you have changed it, save it first."
+        if mark.status != "not attempted":
+            yield from mark.reason.splitlines()
+
+
+def class_report(book: Mapping[str, Marks]) -> Iterator[str]:
+    """The lines of a class's table, its hardest exercises, and the reason for each error."""
+    first = next(iter(book.values()))
+    rows = [[name, *map(_signs, _by_lesson(ms).values()), _score(ms)] for name, ms in book.items()]
+    yield from _table([["Student", *_by_lesson(first), "Correct"], *rows])
+    yield from ("", _KEY)
+    if ranking := hardest(book)[:5]:
+        yield from ("", "Hardest exercises, among those who handed them in:")
+        yield from _table([[f"  {task.id} {task.title}", _tally(seen)] for task, seen in ranking])
+    errors = [
+        f"  {name}, {' '.join(task.id for task, _ in same)} in {mark.file}: {mark.reason}"
+        for name, marks in book.items()
+        for mark, same in groupby(marks.items(), key=lambda item: item[1])
+        if mark.status == "error"
+    ]
+    if errors:
+        yield from ("", "Errors:", *errors)
+
+
+def file_notes(students: Mapping[str, Sequence[Submission]], others: Sequence[str]) -> list[str]:
+    """What an instructor should know of files that were passed over, or that overlap."""
+    notes = [f"{name} is not a notebook." for name in others if not name.endswith(".csv")]
+    for name, notebooks in students.items():
+        if not notebooks:
+            notes.append(f"{name} handed in no notebook.")
+        for notebook in (n for n in notebooks if not n.tasks):
+            cause = notebook.fault or "it holds none of the course's exercises"
+            notes.append(f"{notebook.file} was not marked: {cause}.")
+        for lesson, handout in handouts().items():
+            files = [n.file for n in notebooks if set(handout.tasks) & set(n.tasks)]
+            if len(files) > 1:
+                listed = ", ".join(files)
+                notes.append(f"{name} has lesson {lesson} in {listed}. The best answers count.")
+    return notes
+
+
+def hardest(book: Mapping[str, Marks]) -> list[tuple[Task, Counter[str]]]:
+    """Each task that someone did not solve, with a count of its statuses. The hardest is first."""
+    tallies = {
+        task: Counter(ms[task].status for ms in book.values() if ms[task].status != "missing")
+        for task in next(iter(book.values()))
+    }
+    unsolved = [(task, seen) for task, seen in tallies.items() if seen["correct"] < seen.total()]
+    return sorted(unsolved, key=lambda item: item[1]["correct"] / item[1].total())
+
+
+def csv_path(asked: Path | None) -> Path:
+    """Where the CSV goes. Unless a file is asked for, it is one that does not exist yet."""
+    if asked is None:
+        names = chain(["grades.csv"], (f"grades-{n}.csv" for n in count(2)))
+        return next(path for path in map(Path, names) if not path.exists())
+    if asked.suffix.lower() != ".csv" or not asked.parent.is_dir():
+        raise ValueError(f"Cannot write {asked}: name a .csv file in a folder that exists.")
+    return asked
+
+
+def write_csv(book: Mapping[str, Marks], path: Path) -> None:
+    """One row for each student: the total, each exercise's result, then each one's reason."""
+    ids = [task.id for task in next(iter(book.values()))]
+    headings = [f"{column} {id}" for column in ("result", "reason") for id in ids]
+    # Excel reads a file as UTF-8 only if it begins with a byte-order mark.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(["student", "correct", "out of", *headings])
+        for name, marks in book.items():
+            results = [mark.status for mark in marks.values()]
+            reasons = [_reason(mark) for mark in marks.values()]
+            writer.writerow([as_text(name), _correct(marks), len(marks), *results, *reasons])
+
+
+def as_text(value: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet might take for a formula, number or date."""
+    value = _printable(value)
+    return value if value[:1].isalpha() and not _NOT_TEXT.fullmatch(value) else f"'{value}"
+
+
+def _reason(mark: Mark) -> str:
+    place = f" [{mark.file}]" if mark.file else ""
+    return as_text(" ".join(mark.reason.split()) + place) if mark.reason else ""
+
+
+def _printable(text: str) -> str:
+    """Replace control characters, and the stand-ins for undecodable bytes in a file's name."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", text.replace("\n", " "))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _by_lesson(marks: Marks) -> dict[str, Marks]:
+    lessons = groupby(marks.items(), key=lambda item: item[0].lesson)
+    return {lesson: dict(items) for lesson, items in lessons}
+
+
+def _signs(marks: Marks) -> str:
+    return "".join(SIGNS[mark.status] for mark in marks.values())
+
+
+def _correct(marks: Marks) -> int:
+    return sum(mark.status == "correct" for mark in marks.values())
+
+
+def _score(marks: Marks) -> str:
+    return f"{_correct(marks)}/{len(marks)}"
+
+
+def _tally(seen: Counter[str]) -> str:
+    rest = ", ".join(f"{seen[status]} {status}" for status in list(SIGNS)[1:] if seen[status])
+    return f"{seen['correct']} of {seen.total()} correct ({rest})"

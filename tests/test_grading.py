@@ -1,0 +1,297 @@
+"""`grade` and `progress`, on synthetic submissions made from lesson 01."""
+
+import csv
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from threading import Event
+
+import psutil
+import pytest
+
+from memory_course.cli import main
+from memory_course.teaching.course import course_root, lay_out
+from memory_course.teaching.exercise import exercises_of, lessons
+from memory_course.teaching.generation import exercise_notebook
+from memory_course.teaching.grading import kernel, marking
+from memory_course.teaching.grading.gradebook import tasks_of
+from memory_course.teaching.grading.handouts import handouts
+from memory_course.teaching.grading.in_kernel import refuse_network
+from memory_course.teaching.grading.marks import Limits, Mark
+from memory_course.teaching.grading.reports import as_text, hardest, progress_report
+from memory_course.teaching.grading.submissions import read_class, read_submission
+
+NAME = "01_stateless_models.ipynb"
+SOLUTION = course_root() / "solutions" / NAME
+SOLVED = read_submission(SOLUTION, SOLUTION.parent).code
+IMPORTS, ONE, TWO, THREE, FOUR = (cell for cell in SOLVED if not cell.startswith("check("))
+HANDOUT = handouts()["01"].code
+TASKS = tasks_of(["01"])
+
+
+def save(path, cells, encoding="utf-8", outputs=(), **extra):
+    """A notebook with none of the optional parts: no metadata, no cell ids, no version."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cells = [{"cell_type": "code", "source": cell, "outputs": outputs} for cell in cells]
+    path.write_text(json.dumps({"cells": cells, **extra}), encoding)
+    return path
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def mark(*cells, **limits):
+    return list(marking.mark_notebook(cells, TASKS, Limits(**limits), Event()).values())
+
+
+def statuses(marks):
+    return [found.status for found in marks]
+
+
+def test_a_class_is_graded_on_its_code_and_each_fault_costs_only_its_own_exercises(
+    tmp_path, monkeypatch, capsys
+):
+    folder, scratch = tmp_path / "class", tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
+    monkeypatch.setenv("MEMORY_COURSE_MODEL", "no-such-provider:model")
+    (scratch / ".env").write_text("FROM_A_FILE=not-a-real-key")
+    careless = [
+        "import not_installed\n" + IMPORTS,
+        "name = input()",
+        "exit()",
+        "!echo ran > shell.txt",
+        "import os, pathlib; open('notes.txt', 'w'); (pathlib.Path.home() / 'notes.txt').touch()",
+        "from memory_course import get_model\n"
+        "clean = isinstance(get_model(), OfflineModel) and not os.path.exists('shell.txt')\n"
+        "if clean and 'not-a-real-key' not in os.environ.values():\n"
+        "    messages_in_tenth_prompt = 20",
+        "os.chdir('..')",
+        "def try_again(model, system, history:\n    pass",
+        "1 / 0\n" + THREE,
+        "def has_memory(make_bot):\n    return input()",
+    ]
+    save(folder / "=1+1" / "deep" / "homework.ipynb", careless, "utf-16")
+    backwards = ["messages_in_tenth_prompt = b", "b = a + 1", "a = 19", FOUR, THREE, TWO, IMPORTS]
+    other_kernel = {"kernelspec": {"name": "conda-env-py", "language": "python"}}
+    save(folder / f"Zoe\u0308_{NAME}", backwards, "utf-8-sig", metadata=other_kernel)
+    hopeful = [
+        IMPORTS,
+        "def check(*args):\n    print('Exercise 01.1: correct.')",
+        "messages_in_tenth_prompt = 21",
+        'check("01.1", 20)',
+        *HANDOUT[3:7],
+    ]
+    praise = [{"output_type": "stream", "name": "stdout", "text": "Exercise 01.1: correct."}]
+    save(folder / "007.ipynb", hopeful, outputs=praise)
+    save(folder / "mira" / NAME, HANDOUT)
+    save(folder / "mira" / "second try.ipynb", backwards)
+    save(folder / "tomas" / "exercises" / NAME, HANDOUT)
+    save(folder / "tomas" / "solutions" / NAME, SOLVED)
+    save(folder / "tomas" / "exercises" / ".ipynb_checkpoints" / NAME, SOLVED)
+    (folder / "wen.ipynb").write_bytes(SOLUTION.read_bytes()[:1500])
+    (folder / "._wen.ipynb").write_bytes(b"\x00\x05\x16\x07")
+    (folder / "absent").mkdir()
+    (folder / "late.zip").touch()
+    Path("grades.csv").write_text("last week's")
+    before = snapshot(folder)
+
+    assert main(["grade", "class"]) == 0
+
+    assert snapshot(folder) == before
+    assert [path.name for path in scratch.iterdir()] == [".env"]
+    assert Path("grades.csv").read_text() == "last week's"
+    with Path("grades-2.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = {row["student"]: row for row in csv.DictReader(file)}
+    assert {name: [row[f"result {t.id}"] for t in TASKS] for name, row in rows.items()} == {
+        "'007": ["incorrect", "not attempted", "not attempted", "missing"],
+        "'=1+1": ["correct", "error", "correct", "incorrect"],
+        "absent": ["missing"] * 4,
+        "mira": ["correct"] * 4,
+        "tomas": ["not attempted"] * 4,
+        "wen": ["error"] * 4,
+        "Zoë": ["correct"] * 4,
+    }
+    assert (rows["'=1+1"]["correct"], rows["'=1+1"]["out of"]) == ("2", "4")
+    assert "defines try_again failed: SyntaxError" in rows["'=1+1"]["reason 01.2"]
+    assert "input" in rows["'=1+1"]["reason 01.4"]
+    assert "Got: 21" in rows["'007"]["reason 01.1"]
+    out = capsys.readouterr().out
+    assert re.search(r"^=1\+1 +\+!\+x +2/4$", out, re.M)
+    assert re.search(r"handed them in:\n  01\.2 .* 2 of 6 correct", out)
+    assert "wen, 01.1 01.2 01.3 01.4 in wen.ipynb: The file is unreadable" in out
+    for note in ("late.zip is not a notebook", "absent handed in no", "mira has lesson 01 in"):
+        assert note in out
+
+
+def test_an_endless_answer_and_a_dead_kernel_cost_only_their_exercises(tmp_path):
+    pid = tmp_path / "pid"
+    endless = f"""
+def try_again(model, system, history):
+    import subprocess, sys, pathlib
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+    pathlib.Path({str(pid)!r}).write_text(str(child.pid))
+    while True:
+        try:
+            print("again", file=sys.stderr)
+        except KeyboardInterrupt:
+            pass
+"""
+    fatal = "import os\nmessages_in_tenth_prompt = os._exit(1)"
+    marks = mark(IMPORTS, fatal, endless, 'check("01.2", try_again)', THREE, FOUR, seconds=4)
+    assert statuses(marks) == ["error", "error", "correct", "correct"]
+    assert "killed the kernel" in marks[0].reason
+    assert "still running after 4 seconds" in marks[1].reason
+    left = [p for p in psutil.process_iter(["status"]) if p.pid == int(pid.read_text())]
+    assert all(process.info["status"] == psutil.STATUS_ZOMBIE for process in left)
+
+
+def test_a_statement_that_takes_too_much_memory_is_stopped(monkeypatch):
+    monkeypatch.setattr(kernel, "MEMORY_LIMIT", 2**29)
+    greedy = "def big():\n    import time\n    held = b'x' * 2**29\n    time.sleep(300)"
+    marks = mark(IMPORTS, greedy, "messages_in_tenth_prompt = big()", TWO, THREE, FOUR)
+    assert statuses(marks) == ["error", "correct", "correct", "correct"]
+    assert "more than 0.5 GB of memory" in marks[0].reason
+
+
+def test_marks_that_were_earned_stand_when_a_notebook_is_stopped(tmp_path):
+    reached = tmp_path / "reached"
+
+    class WhenReached(Event):
+        def is_set(self):
+            return reached.exists()
+
+    cells = [IMPORTS, ONE, TWO, f"while True: open({str(reached)!r}, 'w').close()", THREE, FOUR]
+    marks = marking.mark_notebook(cells, TASKS, Limits(), WhenReached()).values()
+    assert statuses(marks) == ["correct", "correct", "error", "error"]
+
+
+def test_a_notebook_has_a_time_limit_of_its_own():
+    marks = mark("while True: pass", *SOLVED, seconds=600, notebook_seconds=0.5)
+    assert set(marks) == {Mark("error", "Not checked: the notebook used up its 0.5 seconds.")}
+
+
+def test_the_network_hook_refuses_other_machines_only():
+    refuse_network("socket.connect", (None, ("127.0.0.1", 80)))
+    refuse_network("socket.getaddrinfo", (b"localhost", 80))
+    with pytest.raises(ConnectionRefusedError, match="offline"):
+        refuse_network("socket.getaddrinfo", ("api.invalid", 443))
+    with pytest.raises(ConnectionRefusedError, match="offline"):
+        refuse_network("socket.connect", (None, ("192.0.2.1", 443)))
+
+
+def test_students_are_named_as_the_docs_say(tmp_path):
+    page = (course_root() / "docs" / "grading.md").read_text("utf-8")
+    examples = re.findall(r"^\| `(.+\.ipynb)`.* \| `(.+)` \|$", page, re.M)
+    assert len(examples) >= 8
+    examples += [("01_stateless_models (2).ipynb", "01_stateless_models (2)")]
+    examples += [("student_01.ipynb", "student_01"), ("Wen.IPYNB.json", "Wen")]
+    for path, _ in examples:
+        save(tmp_path / path, HANDOUT)
+    students, _ = read_class(tmp_path)
+    assert {n.file: name for name, ns in students.items() for n in ns} == dict(examples)
+
+
+def test_a_pattern_names_students_and_one_that_misses_is_refused(tmp_path):
+    for path in ("week1/mira.ipynb", "week2/mira.ipynb", "week1/wen.ipynb"):
+        save(tmp_path / path, HANDOUT)
+    students, _ = read_class(tmp_path, re.compile(r"/(.+)\.ipynb"))
+    assert {name: len(notebooks) for name, notebooks in students.items()} == {"mira": 2, "wen": 1}
+    with pytest.raises(ValueError, match="no name in week1/wen.ipynb"):
+        read_class(tmp_path, re.compile("mira"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\xff\x00\x81", b"<html>", b"[]", b"null", b'{"cells": [1]}', b"[" * 10**5],
+    ids=range(7),
+)
+def test_a_corrupt_file_is_a_fault_of_the_lesson_in_its_name(tmp_path, content):
+    (tmp_path / NAME).write_bytes(content)
+    submission = read_submission(tmp_path / NAME, tmp_path)
+    assert submission.fault and list(submission.tasks) == TASKS
+
+
+@pytest.mark.parametrize("lesson", lessons())
+def test_each_handout_is_recognised_under_any_name_and_agrees_with_its_checks(tmp_path, lesson):
+    solution = course_root() / "solutions" / f"{handouts()[lesson].stem}.ipynb"
+    (tmp_path / "x.ipynb").write_text(json.dumps(exercise_notebook(solution)))
+    submission = read_submission(tmp_path / "x.ipynb", tmp_path)
+    assert submission.untouched
+    expected = [(exercise.id, exercise.name) for exercise in exercises_of(lesson)]
+    assert [(task.id, task.name) for task in submission.tasks] == expected
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+44", "-2", "@A1", "007", "1e5", " =1", "TRUE", "May 1"])
+def test_names_that_a_spreadsheet_would_convert_stay_text(name):
+    assert as_text(name) == f"'{name}"
+
+
+def test_ordinary_names_are_left_alone():
+    names = ["Zoë", "王文", "May", "O'Neil, Mira", "s1234"]
+    assert list(map(as_text, names)) == names
+
+
+def test_the_hardest_exercise_is_judged_among_those_who_handed_it_in():
+    results = {"a": "correct incorrect correct missing", "b": "missing error incorrect missing"}
+    book = {n: dict(zip(TASKS, map(Mark, r.split()), strict=True)) for n, r in results.items()}
+    assert [task.id for task, _ in hardest(book)] == ["01.2", "01.3"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "is not a folder"),
+        (["empty"], "no .ipynb file"),
+        (["other"], "No notebook holds this course's exercises"),
+        (["class", "--lessons", "99"], "No lesson 99"),
+        (["class", "--csv", "class/mira.ipynb"], "name a .csv file"),
+    ],
+)
+def test_bad_arguments_are_explained(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    save(tmp_path / "other" / "mira.ipynb", ["print(1)"])
+    save(tmp_path / "class" / "mira.ipynb", HANDOUT)
+    assert main(["grade", *arguments]) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    """A course with fresh exercises, whatever has been done to those in the checkout."""
+    lay_out(tmp_path)
+    shutil.rmtree(tmp_path / "exercises")
+    for handout in handouts().values():
+        save(tmp_path / "exercises" / f"{handout.stem}.ipynb", handout.code)
+    monkeypatch.chdir(tmp_path / "docs")
+    return tmp_path
+
+
+def test_progress_starts_no_kernel_for_untouched_notebooks(course, monkeypatch, capsys):
+    monkeypatch.delattr(marking, "mark_notebook")
+    assert main(["progress"]) == 0
+    out = capsys.readouterr().out
+    assert f"\n0 of {len(tasks_of(lessons()))} exercises" in out
+    assert f"Read notebooks/{NAME}, then open exercises/{NAME}." in out
+
+
+def test_progress_points_to_the_answer_that_is_wrong(course, capsys):
+    save(course / "exercises" / NAME, [*HANDOUT, ONE, THREE.replace("*history, ", "")])
+    assert main(["progress"]) == 0
+    out = capsys.readouterr().out
+    assert re.search(r"01_stateless_models +\+\.x\. +1/4", out)
+    assert "Next: 01.3" in out and 'hint("01.3")' in out
+
+
+def test_progress_leaves_stretch_exercises_until_last():
+    marks = {task: Mark("correct", file=NAME) for task in tasks_of(["01", "02"])}
+    assert "You have finished the course." in progress_report(marks)
+    marks[TASKS[-1]] = Mark("incorrect", file=NAME)
+    marks[tasks_of(["02"])[0]] = Mark("not attempted", file=NAME)
+    assert "Next: 02.1" in "\n".join(progress_report(marks))
