@@ -39,6 +39,7 @@ def chat(*said):
         (["My locker is 41.", "Sorry for the delay."], "Which locker is mine?", "41"),
         (["I'm a nurse."], "what's my job", "nurse"),
         (["My favourite colour is teal."], "Do you remember my favorite color?", "teal"),
+        (["The customer's seat is B12."], "What is my seat?", "B12"),
         (["I am 34."], "How old am I?", "34"),
         (["The meeting is on Friday."], "When is the meeting?", "Friday"),
         (["Good morning.", "It rains."], "What was the first thing I said?", "Good morning"),

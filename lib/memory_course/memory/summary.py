@@ -40,13 +40,13 @@ def update_summary(
         )
         # The tag keeps this call out of the reply when it happens inside a streaming agent.
         reply = model.invoke([HumanMessage(request)], {"tags": ["nostream"]})
-        summary = _shorten(reply.text.strip(), max_tokens)
+        summary = shorten(reply.text.strip(), max_tokens)
         if not summary:
             raise ValueError("The model returned a blank summary.")
     return summary
 
 
-def _shorten(summary: str, max_tokens: int) -> str:
+def shorten(summary: str, max_tokens: int) -> str:
     """Models overrun a word limit. Cut at a sentence, since half an order number is a wrong one."""
     if text_tokens(summary) <= max_tokens:
         return summary

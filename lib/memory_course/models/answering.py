@@ -13,7 +13,8 @@ _PERSONAL = re.compile(r"\b(?:my|am I|did I|do I (?:live|work|like|have|own|pref
 _ACTION = re.compile(r"^(?:what|which) [\w ]+ (?:do|did) I (.+)", re.I)
 _CLAUSE = re.compile(r"(?:;|,? (?:and|but)) (?=(?:I|my|we|our)\b)", re.I)
 _OWNER = re.compile(
-    r"\b(?:my|our|the) (\w+)(?:['’]s| is (?:called|named)| (?:live|work|like|love|drive|own)s)\b"
+    r"\b(?:my|our|the) (?!user|customer|human)(\w+)"
+    r"(?:['’]s| is (?:called|named)| (?:live|work|like|love|drive|own)s)\b"
     r"|\ban? (\w+) (?:called|named)\b",
     re.I,
 )

@@ -13,6 +13,12 @@ them then there these they this those to too us ve very was we were what when wh
 whose why will with would you your"""
 STOPWORDS = frozenset(_COMMON.split())
 
+_IRREGULAR = """ate:eat began:begin bought:buy broke:break built:build came:come drove:drive
+flew:fly found:find gave:give given:give gone:go got:get kept:keep lost:lose made:make met:meet
+paid:pay ran:run said:say saw:see seen:see sent:send sold:sell spent:spend taken:take taught:teach
+felt:feel thought:think told:tell took:take went:go won:win written:write wrote:write"""
+_PRESENT = dict(pair.split(":") for pair in _IRREGULAR.split())
+
 # Chinese, Japanese and Thai put no spaces between words, so pairs of characters stand in for them.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
@@ -46,6 +52,12 @@ def keywords(text: str) -> list[str]:
         elif word not in STOPWORDS:
             found.append(_stem(word[:40]))
     return found
+
+
+def search_terms(text: str) -> list[str]:
+    """Keywords, blurred so that "bought" finds "buy" and "photography" finds "photograph"."""
+    stems = (_PRESENT.get(stem, stem) for stem in keywords(text))
+    return [stem[:6] if stem.isascii() and stem.isalpha() else stem for stem in stems]
 
 
 @lru_cache(maxsize=50_000)

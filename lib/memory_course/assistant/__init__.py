@@ -1,0 +1,6 @@
+"""The finished bot, and where it keeps things."""
+
+from memory_course.assistant.bot import Assistant
+from memory_course.assistant.database import StorageError
+
+__all__ = ["Assistant", "StorageError"]

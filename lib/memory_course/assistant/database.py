@@ -1,0 +1,117 @@
+"""What the Assistant asks of a database. `sqlite.py` and `postgres.py` each supply it."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from langgraph.store.base import BaseStore
+from sqlalchemy import Connection, Engine, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from memory_course.assistant import tables
+
+WAIT_SECONDS = 600  # for the turns ahead in the same thread
+SET_UP = 0  # the lock held while tables are made; threads count from 1
+
+
+class StorageError(RuntimeError):
+    """The database could not be read or written."""
+
+
+class Database(ABC):
+    """Transactions, LangGraph's store, and one lock for each thread, shared by every process."""
+
+    engine: Engine
+
+    def __init__(self) -> None:
+        self._held: set[int] = set()
+        self._mutex = threading.Lock()
+
+    def set_up(self) -> None:
+        """Make the tables if they are missing. Refuse a format that this release cannot read."""
+        with self.errors(), self.lock(SET_UP):
+            with self.transaction() as connection:
+                found = None
+                if inspect(connection).has_table(tables.version.name):
+                    found = connection.scalar(select(tables.version))
+            if found is None:
+                self.prepare()
+                with self.transaction(writing="") as connection:
+                    tables.metadata.create_all(connection)
+                    connection.execute(
+                        tables.version.insert().values(version=tables.FORMAT_VERSION)
+                    )
+            elif found != tables.FORMAT_VERSION:
+                raise StorageError(
+                    f"This database has format {found}, and this release reads format "
+                    f"{tables.FORMAT_VERSION}. Upgrade memory-course."
+                )
+
+    @contextmanager
+    def transaction(self, writing: str | None = None) -> Iterator[Connection]:
+        """All or nothing. `writing` names the user whose other writers must wait."""
+        with self.errors(), self.engine.begin() as connection:
+            if writing is not None:
+                self.begin_writing(connection, writing)
+            yield connection
+
+    @contextmanager
+    def lock(self, thread: int) -> Iterator[None]:
+        """Wait for sole use of a thread. A process that dies lets go of its locks."""
+        deadline, pause = time.monotonic() + WAIT_SECONDS, 0.001
+        while not self._take(thread):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"This thread has been busy for {WAIT_SECONDS} seconds.")
+            time.sleep(pause := min(2 * pause, 0.02))
+        try:
+            yield
+        finally:
+            with self._mutex:
+                self._held.remove(thread)
+                self.unlock(thread)
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Raise the driver's errors as `StorageError`, without the SQL or its parameters."""
+        try:
+            yield
+        except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            where = self.engine.url.set(query={}).render_as_string(hide_password=True)
+            raise StorageError(f"Cannot use {where}: {cause}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _take(self, thread: int) -> bool:
+        with self._mutex:
+            if thread in self._held or not self.try_lock(thread):
+                return False
+            self._held.add(thread)
+            return True
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Do the set-up that cannot happen in a transaction, such as making the store's tables."""
+
+    @abstractmethod
+    def begin_writing(self, connection: Connection, user: str) -> None:
+        """Make this transaction the only one that writes for `user`."""
+
+    @abstractmethod
+    def store(self, connection: Connection) -> BaseStore:
+        """LangGraph's store, inside the transaction of `connection`."""
+
+    @abstractmethod
+    def try_lock(self, thread: int) -> bool:
+        """Take a thread's lock unless another process has it."""
+
+    @abstractmethod
+    def unlock(self, thread: int) -> None:
+        """Let go of a thread's lock."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what is left of deleted rows, as far as this database allows."""
