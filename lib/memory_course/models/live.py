@@ -1,91 +1,90 @@
-"""Connecting to a real model, with errors that say what to mend and never show a key."""
+"""Building the live model that a setting names."""
 
-import os
-import re
 from typing import Any
+from urllib.parse import urlsplit
 
-from langchain_core import exceptions as errors
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 
-from memory_course.models.settings import MODEL
+from memory_course.models.failures import Explainer, ModelSetupError, without_secrets
+from memory_course.models.settings import MODEL, setting, source
 
-_MENDS: dict[type[Exception], str] = {
-    errors.ModelAuthenticationError: "The key for {name} was rejected. Put a valid {key} in .env.",
-    errors.ModelPermissionDeniedError: "Your key may not use {name}. Check {key} and {setting}.",
-    errors.ModelNotFoundError: "The server has no model {name}. Check {setting}{address}.",
-    errors.ModelRateLimitError: "{name} is rate-limited or out of credit. Wait, or check billing.",
-    errors.ModelTimeoutError: "{name} did not answer in time. Check the server, then try again.",
-    errors.ModelConnectionError: "Cannot reach the server for {name}. "
-    "Check that it is running, and check your network{address}.",
-}
+KEY = "OPENAI_API_KEY"
+ADDRESS = "OPENAI_BASE_URL"
+OLD_ADDRESS = "OPENAI_API_BASE"  # LangChain honours it, so ignoring it would send prompts astray
 
 
-class ModelSetupError(RuntimeError):
-    """The settings name a live model that cannot be used."""
-
-
-def live_model(name: str, setting: str) -> BaseChatModel:
-    """Build the model called `provider:model`. This makes no request."""
+def live_model(choice: str) -> BaseChatModel:
+    """Build the `provider:model` that the setting called `choice` holds. This makes no request."""
     from langchain.chat_models import init_chat_model
 
-    provider, _, model = (part.strip() for part in name.partition(":"))
-    provider = provider.lower()
-    way_back = f"To work offline, remove {MODEL}."
-    if not provider or not model:
+    provider, _, model = (part.strip() for part in setting(choice).partition(":"))
+    if not provider or not model or without_secrets(model) == "[key]":
         # The value is not echoed: it may be a key pasted on the wrong line.
-        raise ModelSetupError(f"{setting} must look like openai:<model>. {way_back}")
-    options: dict[str, Any] = {}
-    if provider == "openai":
-        address = os.environ.get("OPENAI_BASE_URL", "").strip()
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not (key or address):
-            raise ModelSetupError(f"{name} needs a key. Put OPENAI_API_KEY in .env. {way_back}")
-        if not (key.isascii() and key.isprintable()):
-            raise ModelSetupError("OPENAI_API_KEY has a character that no key has. Paste it again.")
-        # A local server needs no key, but the client insists on one.
-        options = {"api_key": key or "unused", "stream_usage": True, "timeout": 120}
-        options["base_url"] = address or "https://api.openai.com/v1"
-    explainer = _Explainer(name, provider, setting)
+        raise _refusal(f"{_located(choice)} must look like openai:<model>.")
+    provider = provider.lower()
+    name = f"{provider}:{model}"
+    options = _openai_options(name) if provider == "openai" else {}
+    explainer = Explainer(
+        name=name,
+        choice=_located(choice),
+        key=_located(KEY) if provider == "openai" else "the provider's key",
+        address=ADDRESS if provider == "openai" else "the provider's address",
+    )
     try:
         built: BaseChatModel = init_chat_model(
-            model, model_provider=provider, callbacks=[explainer], **options
+            model,
+            model_provider=provider,
+            callbacks=[_StillChosen(MODEL, choice, ADDRESS), explainer],
+            metadata={"chosen_by": _located(choice)},
+            **options,
         )
+        return built
     except Exception as error:  # each provider's package has errors of its own
-        cause = _without_secrets(str(error)).split("\n\n")[0]
-        raise ModelSetupError(
-            f"{setting} is {name}, which cannot start: {cause} {way_back}"
-        ) from None
-    return built
+        cause = " ".join(str(error).split()).rstrip(".")
+        if provider == "ollama" and isinstance(error, AttributeError):  # LangChain's stale fallback
+            cause = "Its package is missing. Install it with `pip install langchain-ollama`"
+        if "pip install" in cause:
+            cause += " (with uv: `uv pip install`)"
+    raise _refusal(f"{_located(choice)} is {name}, which cannot start: {cause}.")
 
 
-class _Explainer(BaseCallbackHandler):
-    """Rewords a failed call's error in place, so that its type still tells callers what to do."""
-
-    run_inline = True
-
-    def __init__(self, name: str, provider: str, setting: str) -> None:
-        self.details = {
-            "name": name,
-            "setting": setting,
-            "key": f"{provider.upper()}_API_KEY",
-            "address": " and OPENAI_BASE_URL" if provider == "openai" else "",
-        }
-
-    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
-        if not isinstance(error, Exception):
-            return
-        mend = next((text for kind, text in _MENDS.items() if isinstance(error, kind)), "")
-        message = mend.format(**self.details) or _without_secrets(str(error))
-        if not mend and not isinstance(error, errors.ContextOverflowError):
-            message += " (from {name}; check {setting}{address})".format(**self.details)
-        error.args = (message,)
-        vars(error).update(message=message, body=None)
-        error.__cause__ = error.__context__ = None  # servers echo the key in the original
+def _openai_options(name: str) -> dict[str, Any]:
+    address, key = setting(ADDRESS) or setting(OLD_ADDRESS), setting(KEY)
+    if not (key or address):
+        raise _refusal(f"{name} needs a key. Set {_located(KEY)}.")
+    if not (key.isascii() and key.isprintable()):
+        raise _refusal(f"{_located(KEY)} has a character that no key has. Paste it again.")
+    if address and urlsplit(address).scheme not in ("http", "https"):
+        raise _refusal(f"{_located(ADDRESS)} must look like http://localhost:11434/v1.")
+    return {
+        "base_url": address or "https://api.openai.com/v1",
+        "api_key": key or "unused",  # a local server needs no key, but the client insists on one
+        "stream_usage": True,
+        "timeout": 300,  # seconds: a local model on a laptop is slow
+    }
 
 
-def _without_secrets(text: str) -> str:
-    for name, value in os.environ.items():
-        if name.endswith(("_KEY", "_TOKEN")) and len(value.strip()) >= 8:
-            text = text.replace(value.strip(), "[key]")
-    return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", text)
+class _StillChosen(BaseCallbackHandler):
+    """Stops a call once the settings have changed: `model` outlives an edit to `.env`."""
+
+    raise_error = True
+
+    def __init__(self, *names: str) -> None:
+        self.built_with = {name: setting(name) for name in names}
+
+    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
+        for name, value in self.built_with.items():
+            if setting(name) != value:
+                raise ModelSetupError(
+                    f"{name} has changed since this model was made, so nothing was sent. "
+                    "Run the notebook again from its first cell, or restart the program."
+                )
+
+
+def _located(name: str) -> str:
+    return f"{name} in {source(name)}"
+
+
+def _refusal(reason: str) -> ModelSetupError:
+    return ModelSetupError(f"{without_secrets(reason)} To work offline, remove {MODEL}.")
