@@ -41,7 +41,10 @@ _AMENDED = re.compile(
     rf"|.{{0,20}}\b(?:make that|I meant)) {_VALUE}",
     re.I,
 )
-_CLAUSE = re.compile(r"(?:;|,|,? (?:and|but|so)) (?=(?:I|my|we|our|the)\b(?!['’]m [A-Z]))")
+_CLAUSE = re.compile(
+    r"(?:;|,|,? (?:and|but|so)) "
+    r"(?=(?:I|my|we|our|the|can|could|please|what|where|when|how)\b(?!['’]m [A-Z]))"
+)
 _UNSURE = re.compile(r"\b(?:if|whether|unless|suppose|pretend|says?|wrote|not|never)\b|[\"“]", re.I)
 _VALUE_END = re.compile(r"[,;] | \(| [-–—] | (?:and|but|so|because|if|not|now|by the way)\b")
 _ATTRIBUTE = re.compile(

@@ -1,0 +1,79 @@
+"""Talk to the Assistant in a terminal."""
+
+import argparse
+import sys
+
+COMMANDS = "/prompt shows what the model last saw, /facts what is known of you; /quit leaves."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--database", default="sqlite:///chat.db", metavar="URL", help="default: %(default)s")
+    add("--user", default="me", help="default: %(default)s")
+    add("--thread", default="main", help="the conversation to resume (default: %(default)s)")
+    add("--memory-tokens", type=int, default=1500, metavar="N", help="default: %(default)s")
+    add("--show-prompt", action="store_true", help="show what the model saw after every reply")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from contextlib import suppress
+
+    from langchain_core.exceptions import ModelError
+
+    from memory_course.assistant import Assistant, StorageError
+    from memory_course.memory.embeddings import get_embeddings
+    from memory_course.models import describe_model, get_model, get_summary_model, record
+    from memory_course.teaching.views import prompt_view
+    from memory_course.text.turns import as_line
+
+    with suppress(ImportError):
+        import readline  # noqa: F401  # line editing, and pastes longer than a terminal's buffer
+
+    model = get_model()
+    sent = record(model)
+    ids = arguments.user, arguments.thread
+    failed = False
+    with Assistant(
+        arguments.database,
+        model=model,
+        summary_model=get_summary_model(),
+        memory_tokens=arguments.memory_tokens,
+        embeddings=get_embeddings(),
+    ) as bot:
+        earlier = bot.transcript(*ids)
+        _say(f"{describe_model(model)}\n{COMMANDS}\n")
+        if earlier:
+            _say(f"Resuming after {len(earlier):,} messages.\n")
+            _say("".join(f"{as_line(message)[:300]}\n" for message in earlier[-2:]))
+        while (text := _read()).strip() != "/quit":
+            if text.strip() == "/facts":
+                facts = [f"{s}: {value}" for s, value in bot.facts(arguments.user).items()]
+                _say("\n".join(facts or ["Nothing is known yet."]) + "\n")
+            elif text.strip() not in ("", "/prompt"):
+                try:
+                    _say("Assistant: ")
+                    for piece in bot.stream(*ids, text):
+                        _say(piece)
+                    _say("\n")
+                except (ModelError, StorageError, ValueError) as error:
+                    print(f"\nThat turn was not saved. {error}", file=sys.stderr)
+                    failed = True
+                del sent.prompts[:-1]
+            if text.strip() == "/prompt" or (arguments.show_prompt and text.strip()):
+                view = prompt_view(sent.last, max_chars=20_000).text if sent.prompts else ""
+                _say(f"{view or 'Nothing has been sent yet.'}\n")
+    return int(failed)
+
+
+def _read() -> str:
+    try:
+        return input("You: " if sys.stdin.isatty() else "")
+    except EOFError:
+        return "/quit"
+
+
+def _say(text: str) -> None:
+    """Print text as text: an escape code in it must not steer the terminal."""
+    shown = "".join(c if c >= "\xa0" or c.isprintable() or c in "\n\t" else "?" for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(shown.encode(encoding, "replace").decode(encoding), end="", flush=True)

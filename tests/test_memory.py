@@ -1,0 +1,133 @@
+"""The tiers, each alone and all together."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+
+from memory_course import count_tokens
+from memory_course.evaluation.scenarios import support_chat
+from memory_course.memory.archive import ListArchive
+from memory_course.memory.extraction import extract_facts
+from memory_course.memory.facts import Facts
+from memory_course.memory.redaction import REDACTED, redact
+from memory_course.memory.retrieval import quote, search
+from memory_course.memory.tiers import ThreadState, TieredMemory
+from memory_course.models import OfflineModel
+from memory_course.text.turns import split_turns
+from strategies import assert_acceptable, conversations, texts
+
+FILLER = support_chat(60, facts=0).messages
+
+
+@settings(max_examples=150)
+@given(conversations(max_turns=14), texts, st.integers(0, 900), st.integers(0, 900))
+def test_memory_is_within_budget_and_acceptable(messages, text, budget, later_budget):
+    memory = TieredMemory(budget, OfflineModel())
+    archive, state, facts = ListArchive(), ThreadState(), Facts()
+    for turn in split_turns(messages):
+        facts.learn(turn)
+        archive.extend(turn)
+        state = memory.summarise(
+            archive, memory.evict(state, archive.messages[state.window_start :])
+        )
+        for tokens in (budget, later_budget):  # a budget may change between runs
+            recalled = TieredMemory(tokens).recall(archive, state, facts, f"{text}?")
+            assert count_tokens(recalled) <= tokens
+            assert_acceptable([*recalled, HumanMessage(text)])
+
+
+def test_an_old_tool_result_shrinks_but_can_be_found_again():
+    log = "All normal. " * 300 + "The fuse blew at noon. " + "All normal. " * 300
+    call = AIMessage("", tool_calls=[{"name": "logs", "args": {}, "id": "1"}])
+    turn = [HumanMessage("Check"), call, ToolMessage(log, tool_call_id="1"), AIMessage("Done.")]
+    archive = ListArchive([*turn, *FILLER[:2]])
+
+    def recalled(text):
+        return TieredMemory().recall(archive, ThreadState(), Facts(), text)
+
+    assert count_tokens(recalled("Thanks")[2]) <= 60
+    assert "The fuse blew at noon" in recalled("When did the fuse blow?")[-1].text
+
+
+@pytest.mark.parametrize(
+    ("said", "reply", "query"),
+    [
+        ("Where did you park?", "Behind the library.", "Where was it parked?"),
+        ("我的自行车是红色的", "好的", "自行车是什么颜色？"),
+        ("Мой велосипед красный", "Хорошо", "Какой велосипед?"),
+    ],
+)
+def test_search_finds_a_turn_and_its_reply_in_any_script(said, reply, query):
+    archive = ListArchive([*FILLER[:20], HumanMessage(said), AIMessage(reply), *FILLER[20:]])
+    [quoted] = quote(search(archive, query), query, 200)
+    assert quoted.type == "human" and said in quoted.text and reply in quoted.text
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("Hi, I'm Mira and I live in Cape Town.", {"name": "Mira", "home": "Cape Town"}),
+        ("my email is a.b@c.org, thanks", {"email address": "a.b@c.org"}),
+        ("My dog is called Rex and my name is Jo.", {"dog's name": "Rex", "name": "Jo"}),
+        ("My order number is TB-2, not TB-1.", {"order number": "TB-2"}),
+        ("My name is Fred.", {"name": "Fred"}),
+        ("My favourite colour is red.", {"favourite colour": "red"}),
+        ("My account tier is gold.", {"account tier": "gold"}),
+        ("My ticket id is 88213, can you check it?", {"ticket id": "88213"}),
+        ("I'm allergic to latex.", {"latex allergy": "confirmed"}),
+        ("My bike is broken. I'm tired. I'm Irish.", {}),
+        ("My name is not Bob. My name is misspelled.", {}),
+        ("What if my pin is 1234?", {}),
+        ('The letter says "my name is Bob".', {}),
+        ("My sister lives in Oslo.", {}),
+    ],
+)
+def test_only_plain_statements_become_facts(text, facts):
+    assert extract_facts(text) == facts
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "Sorry, it's TB-2222.",
+        "Make that TB-2222",
+        "The order number is actually TB-2222.",
+        "I changed my order number to TB-2222.",
+    ],
+)
+def test_corrections_replace_the_old_value(correction):
+    facts = Facts()
+    facts.learn([HumanMessage("My order number is TB-1111."), AIMessage("My name is Bot.")])
+    facts.learn([HumanMessage(correction)], [HumanMessage("My order number is TB-1111.")])
+    assert facts.current == {"order number": "TB-2222"}
+    assert facts.update_text("TB-1111 and TB-11119.") == "[since changed to TB-2222] and TB-11119."
+
+
+@pytest.mark.parametrize(
+    "card",
+    [
+        "4111111111111111",
+        "4111-1111-1111-1111",
+        "4111.1111.1111.1111",
+        "4111\u00a01111\n1111 1111",
+        "41 11 11 11 11 11 11 11",
+        "3782 822463 10005",
+        "4222222222222",
+        "５５５５５５５５５５５５４４４４",
+    ],
+)
+def test_cards_are_redacted_however_they_are_typed(card):
+    assert redact(f"card:{card}, thanks") == f"card:{REDACTED}, thanks"
+
+
+def test_a_card_is_found_among_other_numbers():
+    text = "no. 7. 4111 1111 1111 1111 12 28 123 5555555555554444"
+    assert redact(text) == f"no. 7. {REDACTED} 12 28 123 {REDACTED}"
+
+
+@pytest.mark.parametrize(
+    "text", ["4111 1111 1111 1112", "0.4111111111111111", "490154203237518", "0000 0000 0000 0000"]
+)
+def test_other_numbers_are_left_alone(text):
+    assert redact(text) == text
