@@ -1,0 +1,87 @@
+WRONG = {
+    "09.1": ["messages_with_three_workers = 15", "messages_with_three_workers = 3"],
+    "09.2": [
+        """
+def guarded_turn(model, store, lock_for, thread_id, text):
+    question = HumanMessage(text)
+    reply = model.invoke([*store.load(thread_id), question])
+    with lock_for(thread_id):
+        store.save(thread_id, [*store.load(thread_id), question, reply])
+    return reply.text
+""",
+        """
+def guarded_turn(model, store, lock_for, thread_id, text):
+    with lock_for(thread_id):
+        prompt = [*store.load(thread_id), HumanMessage(text)]
+    reply = model.invoke(prompt)
+    with lock_for(thread_id):
+        store.save(thread_id, [*prompt, reply])
+    return reply.text
+""",
+        """
+def guarded_turn(model, store, lock_for, thread_id, text):
+    with lock_for("chat"):
+        prompt = [*store.load(thread_id), HumanMessage(text)]
+        reply = model.invoke(prompt)
+        store.save(thread_id, [*prompt, reply])
+    return reply.text
+""",
+    ],
+    "09.3": [
+        """
+def own_transcript(users, threads, token, thread_id):
+    if token not in users:
+        raise HTTPException(401)
+    if thread_id not in threads:
+        raise HTTPException(404)
+    return threads[thread_id]["messages"]
+""",
+        """
+def own_transcript(users, threads, token, thread_id):
+    if token not in users:
+        raise HTTPException(401)
+    if thread_id not in threads:
+        raise HTTPException(404)
+    if threads[thread_id]["owner"] != users[token]:
+        raise HTTPException(404, "That is not your thread")
+    return threads[thread_id]["messages"]
+""",
+        """
+def own_transcript(users, threads, token, thread_id):
+    if thread_id not in threads:
+        raise HTTPException(404)
+    if token not in users:
+        raise HTTPException(401)
+    if threads[thread_id]["owner"] != users[token]:
+        raise HTTPException(404)
+    return threads[thread_id]["messages"]
+""",
+    ],
+    "09.4": [
+        """
+answered = {}
+
+def turn_once(agent, thread_id, request_id, text):
+    if request_id not in answered:
+        question = HumanMessage(text, id=request_id)
+        state = agent.invoke({"messages": [question]}, {"configurable": {"thread_id": thread_id}})
+        answered[request_id] = state["messages"][-1].text
+    return answered[request_id]
+""",
+        """
+def turn_once(agent, thread_id, request_id, text):
+    config = {"configurable": {"thread_id": thread_id}}
+    messages = agent.get_state(config).values.get("messages", [])
+    if request_id not in [message.id for message in messages]:
+        question = HumanMessage(text, id=request_id)
+        messages = agent.invoke({"messages": [question]}, config)["messages"]
+    return messages[-1].text
+""",
+        """
+def turn_once(agent, thread_id, request_id, text):
+    config = {"configurable": {"thread_id": thread_id}}
+    question = HumanMessage(text, id=request_id)
+    return agent.invoke({"messages": [question]}, config)["messages"][-1].text
+""",
+    ],
+}
