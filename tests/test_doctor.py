@@ -110,6 +110,12 @@ def test_notepad_added_txt(doctor, dotenv, monkeypatch):
     assert ".env.txt is never read" in printed and "Rename it" in printed
 
 
+def test_a_file_that_only_the_notebooks_see_is_noted(doctor, dotenv):
+    (dotenv.parent / "notebooks").mkdir()
+    (dotenv.parent / "notebooks" / ".env").write_text(f"{MODEL}=openai:big")
+    assert "use that file, which was not checked" in doctor(0)
+
+
 def test_an_overridden_setting_is_noted(doctor, dotenv):
     dotenv.write_text(f"{MODEL}=openai:big")
     os.environ[MODEL] = "offline"

@@ -6,6 +6,7 @@ it would keep a learner on a paid model after they had deleted the line.
 
 import io
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from dotenv import dotenv_values, find_dotenv
@@ -37,15 +38,15 @@ def settings_file() -> Path | None:
     return Path(found) if found else None
 
 
-def open_settings() -> io.StringIO:
+def settings_text() -> str:
     """The text of `.env`, however an editor saved it. With no file, it is empty."""
     path = settings_file()
-    return io.StringIO(read_text(path) if path and path.stat().st_size else "", newline=None)
+    return read_text(path) if path and path.stat().st_size else ""
 
 
 def from_file() -> dict[str, str]:
     """The names and values in `.env` now."""
-    return {name: value or "" for name, value in dotenv_values(stream=open_settings()).items()}
+    return {name: value or "" for name, value in _parse(settings_text()).items()}
 
 
 def from_environment() -> dict[str, str]:
@@ -87,3 +88,8 @@ def setting(name: str) -> str:
 def source(name: str) -> str:
     """Where to go to change a setting, in words for a message."""
     return "the environment" if name in from_environment() else ".env"
+
+
+@lru_cache(maxsize=1)  # so that python-dotenv warns of a bad line once for each edit
+def _parse(text: str) -> dict[str, str | None]:
+    return dotenv_values(stream=io.StringIO(text, newline=None))

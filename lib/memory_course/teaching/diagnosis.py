@@ -1,5 +1,6 @@
 """The checks behind `memory-course doctor`. No finding shows a key."""
 
+import io
 import re
 import shutil
 import sys
@@ -21,7 +22,7 @@ from memory_course.models.settings import EMBEDDINGS, MODEL, SUMMARY_MODEL, sett
 
 OLDEST_PYTHON = (3, 11)
 KNOWN = [MODEL, SUMMARY_MODEL, EMBEDDINGS, KEY, ADDRESS, OLD_ADDRESS]
-MISNAMED = [".env.txt", "env.txt", ".env.rtf", ".env copy.example", ".env - Copy.example"]
+MISNAMED = [".env.txt", ".env.rtf"]  # Notepad and TextEdit add these endings, then hide them
 REINSTALL = "Run `uv sync`, or with conda `pip install -e .`, in the course's folder."
 
 
@@ -104,7 +105,11 @@ def check_settings() -> Iterator[Finding]:
     path = settings.settings_file()
     yield Finding("ok", f"Read {path}" if path else "No .env file. The offline course needs none.")
     yield from _misnamed_files(path)
-    for line in parse_stream(settings.open_settings()):
+    for below in (Path(folder, ".env") for folder in ("notebooks", "exercises", "solutions")):
+        if below.is_file():
+            text = f"The notebooks beside {below} use that file, which was not checked."
+            yield Finding("note", text, "Move it up into this folder.")
+    for line in parse_stream(io.StringIO(settings.settings_text(), newline=None)):
         if line.error or (line.key and line.value is None):  # never quoted: it may hold a key
             text = line.original.string
             number = line.original.line + text.removesuffix(text.lstrip()).count("\n")
