@@ -1,0 +1,154 @@
+"""Checks for lesson 13: privacy."""
+
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.memory import InMemoryStore
+
+from memory_course.memory.redaction import REDACTED, redact
+from memory_course.models import OfflineModel
+from memory_course.teaching.exercise import exercise, expect, trying
+
+# The card networks' published test numbers.
+VISA, MASTERCARD, AMEX = "4111 1111 1111 1111", "5555-5555-5555-4444", "3782 822463 10005"
+
+
+@exercise(
+    "13.1",
+    "readable_on_tuesday",
+    "Which part of a checkpoint does the serialiser never see?",
+    "A new checkpoint does not replace the old ones. Has anything deleted Monday's?",
+)
+def readable_on_tuesday(answer: Any) -> None:
+    texts = {"address": "3 Medlar Road", "phone": "07700 900123", "name": "Wen Halloran"}
+    encrypting = EncryptedSerializer.from_pycryptodome_aes(key=secrets.token_bytes(32))
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "chat.db"
+        with SqliteSaver.from_conn_string(str(path)) as plain:
+            _say(plain, "wen", texts["address"])
+            _say(SqliteSaver(plain.conn, serde=encrypting), "wen", texts["phone"], texts["name"])
+            plain.conn.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        stored = path.read_bytes()
+    readable = {name for name, text in texts.items() if text.encode() in stored}
+    expect(
+        isinstance(answer, set | frozenset | list | tuple) and set(answer) == readable,
+        tried="playing Monday and Tuesday, then searching the file",
+        expected='a set of those that are found, out of "address", "phone" and "name"',
+        got=repr(answer),
+    )
+
+
+def _say(saver: Any, thread_id: str, text: str, customer: str = "") -> None:
+    agent: Any = create_agent(OfflineModel(), checkpointer=saver)
+    config = {"configurable": {"thread_id": thread_id}, "metadata": {"customer": customer}}
+    agent.invoke({"messages": [text]}, config)
+
+
+@exercise(
+    "13.2",
+    "clean_tool_call",
+    "Call handler(request) first. Which fields of its result end up in a checkpoint?",
+    "All of them do. One of the two functions imported above cleans a whole message.",
+)
+def clean_tool_call(answer: Any) -> None:
+    def results(card: str) -> list[tuple[Any, Any]]:
+        return [
+            (f"TB-4471 was paid with {card}.", None),
+            ("TB-4471 is paid.", {"payments": [{"card": card, "pounds": 80}]}),
+            ([{"type": "text", "text": f"Paid with {card}."}], None),
+        ]
+
+    cards = (VISA, MASTERCARD, AMEX)
+    for case, (card, wanted) in enumerate(zip(cards, results(REDACTED), strict=True)):
+        result = results(card)[case]
+        tried = f"a tool whose content and artifact are {result!r}"
+        with trying(tried):
+            saved, runs = _run_billing_tool(answer, result)
+        expect(runs == 1, tried=tried, expected="1 run of the tool", got=runs)
+        expect(saved == [wanted], tried=tried, expected=[wanted], got=saved)
+
+
+def _run_billing_tool(wrapper: Any, result: tuple[Any, Any]) -> tuple[list[tuple[Any, Any]], int]:
+    """The content and artifact of each tool message in the state, and how often the tool ran."""
+    runs = []
+
+    @tool(response_format="content_and_artifact")
+    def billing_record(order_id: str) -> tuple[Any, Any]:
+        """Read the billing record of an order."""
+        runs.append(order_id)
+        return result
+
+    middleware: Any = wrap_tool_call(wrapper)
+    agent: Any = create_agent(OfflineModel(), [billing_record], middleware=[middleware])
+    state = agent.invoke({"messages": ["Please read the billing record of TB-4471."]})
+    return [(m.content, m.artifact) for m in state["messages"] if m.type == "tool"], len(runs)
+
+
+@exercise(
+    "13.3",
+    "erase_customer",
+    'Which thread ids start with "wen"? And how many items does one store.search return?',
+    "Match the colon too. Search and delete again and again, until the search finds nothing.",
+)
+def erase_customer(answer: Any) -> None:
+    facts = {"wen": 2, "wendy": 3, "owen": 1, "tomas": 125}
+    threads = ["owen:repair", "tomas:wen", "wen:delivery", "wen:repair", "wendy:repair"]
+    for user in ("wen", "tomas", "mira"):
+        saver, store = InMemorySaver(), InMemoryStore()
+        for thread_id in threads:
+            _say(saver, thread_id, "Hello.")
+        for owner, count in facts.items():
+            for n in range(count):
+                store.put(("facts", owner), f"fact {n}", {"value": n})
+        tried = f"erasing {user!r}, with threads {threads} and this many facts: {facts}"
+        with trying(tried):
+            answer(saver, store, user)
+        left = [t for t in threads if saver.get(RunnableConfig(configurable={"thread_id": t}))]
+        others = [t for t in threads if t.split(":")[0] != user]
+        expect(left == others, tried=tried, expected=f"threads {others}", got=f"threads {left}")
+        known = {owner: len(store.search(("facts", owner), limit=200)) for owner in facts}
+        wanted = {owner: 0 if owner == user else count for owner, count in facts.items()}
+        expect(known == wanted, tried=tried, expected=f"facts {wanted}", got=f"facts {known}")
+
+
+@exercise(
+    "13.4",
+    "redact_stream",
+    "Keep a string of the text that you have received and not yet yielded.",
+    "After each piece, cut that string just after its last letter. Redact and yield the first "
+    "part, and keep the second. What is left when the pieces run out?",
+)
+def redact_stream(answer: Any) -> None:
+    for text in (
+        f"We charged {VISA} for order TB-4471.",
+        f"Parcel 1234 5678 9012 3456 was paid with {MASTERCARD}, not with {AMEX}",
+    ):
+        for size in (5, 1, 23, len(text)):
+            _expect_stream(answer, text, size)
+
+
+def _expect_stream(answer: Any, text: str, size: int) -> None:
+    tried = f"{text!r} in pieces of {size} characters"
+    shown = ""
+
+    def pieces() -> Iterator[str]:
+        for start in range(0, len(text), size):
+            due = redact(text[:start].rstrip("0123456789 -.,"))
+            expected = f"{due!r} to be yielded before the next piece is taken"
+            expect(len(shown) >= len(due), tried=tried, expected=expected, got=repr(shown))
+            yield text[start : start + size]
+
+    with trying(tried):
+        for piece in answer(pieces()):
+            shown += piece
+    expect(shown == redact(text), tried=tried, expected=repr(redact(text)), got=repr(shown))

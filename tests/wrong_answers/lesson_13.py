@@ -1,0 +1,63 @@
+WRONG = {
+    "13.1": ['readable_on_tuesday = {"name"}', 'readable_on_tuesday = {"address"}'],
+    "13.2": [
+        """
+def clean_tool_call(request, handler):
+    result = handler(request)
+    return result.model_copy(update={"content": redact(result.text)})
+""",
+        """
+def clean_tool_call(request, handler):
+    result = handler(request)
+    redact_message(result)
+    return result
+""",
+        """
+def clean_tool_call(request, handler):
+    return redact_message(handler(request)).model_copy(update={"artifact": None})
+""",
+    ],
+    "13.3": [
+        """
+def erase_customer(saver, store, user_id):
+    for thread_id in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
+        if thread_id.startswith(f"{user_id}:"):
+            saver.delete_thread(thread_id)
+    offset = 0
+    while items := store.search(("facts", user_id), offset=offset):
+        offset += len(items)
+        for item in items:
+            store.delete(item.namespace, item.key)
+""",
+        """
+def erase_customer(saver, store, user_id):
+    for thread_id in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
+        if f"{user_id}:" in thread_id:
+            saver.delete_thread(thread_id)
+    while items := store.search(("facts", user_id)):
+        for item in items:
+            store.delete(item.namespace, item.key)
+""",
+    ],
+    "13.4": [
+        """
+def redact_stream(pieces):
+    for piece in pieces:
+        yield redact(piece)
+""",
+        """
+def redact_stream(pieces):
+    yield redact("".join(pieces))
+""",
+        """
+def redact_stream(pieces):
+    held = ""
+    for piece in pieces:
+        for character in piece:
+            held += character
+            if character.isalpha():
+                yield redact(held)
+                held = ""
+""",
+    ],
+}
