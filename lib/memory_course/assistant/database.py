@@ -3,8 +3,9 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 from sqlalchemy import Connection, Engine, inspect, select
@@ -26,7 +27,7 @@ class Database(ABC):
     engine: Engine
 
     def __init__(self) -> None:
-        self._held: set[int] = set()
+        self._queues: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
         self._mutex = threading.Lock()
 
     def set_up(self) -> None:
@@ -60,17 +61,23 @@ class Database(ABC):
     @contextmanager
     def lock(self, thread: int) -> Iterator[None]:
         """Wait for sole use of a thread. A process that dies lets go of its locks."""
-        deadline, pause = time.monotonic() + WAIT_SECONDS, 0.001
-        while not self._take(thread):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"This thread has been busy for {WAIT_SECONDS} seconds.")
-            time.sleep(pause := min(2 * pause, 0.02))
+        deadline = time.monotonic() + WAIT_SECONDS
+        busy = TimeoutError(f"This thread has been busy for {WAIT_SECONDS} seconds.")
+        with self._mutex:  # queue within this process, so that only one waiter asks the others
+            queue = self._queues.setdefault(thread, threading.Semaphore())
+        if not queue.acquire(timeout=WAIT_SECONDS):
+            raise busy
         try:
-            yield
+            while not self._alone(self.try_lock, thread):
+                if time.monotonic() > deadline:
+                    raise busy
+                time.sleep(0.01)
+            try:
+                yield
+            finally:
+                self._alone(self.unlock, thread)
         finally:
-            with self._mutex:
-                self._held.remove(thread)
-                self.unlock(thread)
+            queue.release()
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -85,12 +92,9 @@ class Database(ABC):
     def close(self) -> None:
         self.engine.dispose()
 
-    def _take(self, thread: int) -> bool:
+    def _alone(self, action: Callable[[int], object], thread: int) -> object:
         with self._mutex:
-            if thread in self._held or not self.try_lock(thread):
-                return False
-            self._held.add(thread)
-            return True
+            return action(thread)
 
     @abstractmethod
     def prepare(self) -> None:
