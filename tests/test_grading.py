@@ -217,6 +217,12 @@ def test_a_corrupt_file_is_a_fault_of_the_lesson_in_its_name(tmp_path, content):
     assert submission.fault and list(submission.tasks) == TASKS
 
 
+def test_a_damaged_cell_does_not_spoil_the_others(tmp_path):
+    cells = [{"source": "no type"}, {"cell_type": "code"}, {"cell_type": "code", "source": [ONE]}]
+    (tmp_path / NAME).write_text(json.dumps({"cells": cells}))
+    assert read_submission(tmp_path / NAME, tmp_path).code == (ONE,)
+
+
 @pytest.mark.parametrize("lesson", lessons())
 def test_each_handout_is_recognised_under_any_name_and_agrees_with_its_checks(tmp_path, lesson):
     solution = course_root() / "solutions" / f"{handouts()[lesson].stem}.ipynb"

@@ -38,10 +38,12 @@ def run(arguments: Namespace) -> int:
         arguments.jobs,
     )
     book = mark_class(students, tasks_of(arguments.lessons or lessons_set(students)), limits)
-    show(class_report(book))
-    if notes := file_notes(students, others):
-        show(["", "Files:", *(f"  {note}" for note in notes)])
-    write_csv(book, target)
+    try:
+        write_csv(book, target)
+    finally:  # the marks are worth seeing even if a spreadsheet has the file locked
+        show(class_report(book))
+        if notes := file_notes(students, others):
+            show(["", "Files:", *(f"  {note}" for note in notes)])
     show(["", f"Every result and its reason is in {target}"])
     return 0
 

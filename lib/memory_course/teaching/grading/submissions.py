@@ -38,12 +38,13 @@ def read_submission(path: Path, folder: Path) -> Submission:
     file, text = path.relative_to(folder).as_posix(), ""
     try:
         text = read_text(path)
-        cells = [(c["cell_type"], "".join(c.get("source", ""))) for c in json.loads(text)["cells"]]
+        saved = json.loads(text)["cells"]
+        cells = [(cell.get("cell_type"), "".join(cell.get("source") or "")) for cell in saved]
     except OSError as error:
         fault = f"it cannot be opened ({error.strerror})"
     except json.JSONDecodeError as error:
         fault = f"it is not valid JSON (line {error.lineno})" if text.strip() else "it is empty"
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         fault = "it has no list of notebook cells"
     else:
         cells = [(kind, source.replace("\r\n", "\n").strip()) for kind, source in cells]
