@@ -13,6 +13,7 @@ from memory_course.memory.facts import Facts
 from memory_course.memory.redaction import REDACTED, redact
 from memory_course.memory.retrieval import quote, search
 from memory_course.memory.tiers import ThreadState, TieredMemory
+from memory_course.memory.window import shrink_tool_results
 from memory_course.models import OfflineModel
 from memory_course.text.turns import split_turns
 from strategies import assert_acceptable, conversations, texts
@@ -131,3 +132,25 @@ def test_a_card_is_found_among_other_numbers():
 )
 def test_other_numbers_are_left_alone(text):
     assert redact(text) == text
+
+
+def test_a_correction_cannot_get_round_a_custom_extractor():
+    facts = Facts({"account tier": "Basic"})
+    said = ["My account tier is Basic.", "Sorry, it's Platinum.", "The account tier is Gold."]
+    facts.learn(map(HumanMessage, said), extract=lambda text: {})
+    assert facts.current == {"account tier": "Basic"}
+
+
+def test_a_message_marked_as_outdated_is_not_also_quoted():
+    facts = Facts({"pin": "22222"}, {"11111": "pin"})
+    archive = ListArchive([HumanMessage("My pin is 11111."), AIMessage("Noted.")])
+    recalled = TieredMemory().recall(archive, ThreadState(), facts, "Is my pin safe?")
+    assert [message.text for message in recalled[1:]] == [
+        "My pin is [since changed to 22222].",
+        "Noted.",
+    ]
+
+
+def test_a_shrunken_tool_result_counts_its_name():
+    result = ToolMessage("word " * 99, tool_call_id="1", name="read_the_motor_log")
+    assert count_tokens(shrink_tool_results([result], 25)) <= 25

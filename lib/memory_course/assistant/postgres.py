@@ -10,8 +10,10 @@ from sqlalchemy import URL, Connection, create_engine, text
 
 from memory_course.assistant.database import Database, StorageError
 
-# Advisory locks are named by two numbers. These first halves keep ours apart from other programs'.
-_THREADS, _USERS = 0x6D656D74, 0x6D656D75
+# An advisory lock is named by two numbers. The first keeps ours apart from those of other programs
+# and other schemas.
+_THREADS = "hashtext(concat('assistant threads ', current_schema()))"
+_USERS = "hashtext(concat('assistant users ', current_schema()))"
 
 
 class Postgres(Database):

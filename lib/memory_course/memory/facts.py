@@ -51,7 +51,9 @@ class Facts:
         for message in messages:
             if role_of(message) == "user":
                 text = str(message.text)
-                found = {**extract(text), **find_corrections(text, self.current, previous)}
+                found = dict(extract(text))
+                for subject, value in find_corrections(text, self.current, previous).items():
+                    found |= extract(f"My {subject} is {value}.")  # `extract` has the last word
                 for subject, value in found.items():
                     self.set(subject, value)
                     learned.append((subject, value))

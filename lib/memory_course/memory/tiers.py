@@ -34,6 +34,7 @@ WINDOW_FULL = 0.55  # past this, old turns leave the window together...
 WINDOW_KEPT = 0.15  # ...down to this, so that the next several prompts share a prefix
 GLANCE = 0.1  # for retrieval, unless the message is a question about something out of view
 
+SHORT_MESSAGE = 16  # tokens: sets how many hits are worth fetching
 GOOD = 0.4  # of the best hit's score
 
 _ABOUT_THE_PAST = re.compile(r"\b(?:old|previous(?:ly)?|original(?:ly)?|before|used to)\b", re.I)
@@ -73,16 +74,19 @@ class TieredMemory:
         if not state.window_start and window == stored:
             return opening + window  # a short chat is all in view
 
-        hits = search(archive, text, self.tokens // 16, embeddings=self.embeddings)
-        found = _unseen(hits, window)
+        asks = _needs_more_than(facts, text)
+        limit = len(window) + self._share(1 if asks else GLANCE) // SHORT_MESSAGE
+        hits = search(archive, text, limit, embeddings=self.embeddings)
+        found = _unseen(hits, window, facts)
         spare = self.tokens - count_tokens(opening + window)
-        if not (found and found[0] is hits[0] and _needs_more_than(facts, text)):
+        if not (asks and found and found[0] is hits[0]):
             spare = min(spare, self._share(GLANCE))
         elif count_tokens(hit.message for hit in found) > spare and _changes_subject(hits, found):
             # The recent turns have nothing to do with the question, so all but the last make way.
             window = self._newest(turns[-1:], room // 2)
             opening = notes(facts, state.summary, text, window, fact_room, summary_room)
-            found, spare = _unseen(hits, window), self.tokens - count_tokens(opening + window)
+            found = _unseen(hits, window, facts)
+            spare = self.tokens - count_tokens(opening + window)
         return opening + window + quote(found, text, spare, facts.update_text)
 
     def evict(self, state: ThreadState, recent: Sequence[BaseMessage]) -> ThreadState:
@@ -149,9 +153,9 @@ def _up_to_date(turns: Turns, facts: Facts) -> Turns:
     return [[updated(m) for m in turn] for turn in turns] if elsewhere.replaced else turns
 
 
-def _unseen(hits: list[Hit], window: list[BaseMessage]) -> list[Hit]:
-    in_view = {message.text for message in window}
-    return [hit for hit in hits if hit.message.text not in in_view]
+def _unseen(hits: list[Hit], window: list[BaseMessage], facts: Facts) -> list[Hit]:
+    in_view = {facts.update_text(message.text) for message in window}
+    return [hit for hit in hits if facts.update_text(hit.message.text) not in in_view]
 
 
 def _changes_subject(hits: list[Hit], unseen: list[Hit]) -> bool:

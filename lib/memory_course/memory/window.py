@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from memory_course.text.tokens import PER_MESSAGE, clip, count_tokens
+from memory_course.text.tokens import PER_MESSAGE, clip, count_tokens, text_tokens
 from memory_course.text.turns import role_of, unpaired
 
 _CUT = "… [cut short]"
@@ -13,7 +13,7 @@ _CUT = "… [cut short]"
 def shrink_tool_results(messages: Sequence[BaseMessage], max_tokens: int = 60) -> list[BaseMessage]:
     """Cut each long tool result to its start. It stays in place, so its call is still answered."""
     return [
-        m.model_copy(update={"content": _cut(m.text, max_tokens)})
+        m.model_copy(update={"content": _cut(m.text, max_tokens - text_tokens(m.name or ""))})
         if m.type == "tool" and count_tokens(m) > max_tokens
         else m
         for m in messages
@@ -44,7 +44,7 @@ def squeeze(turn: Sequence[BaseMessage], max_tokens: int) -> list[BaseMessage]:
     return [question, *(AIMessage(_cut(r, max_tokens - count_tokens(question))) for r in replies)]
 
 
-def _cut(text: str, max_tokens: int) -> str:
+def _cut(text: str, max_tokens: float) -> str:
     """`text`, or its start and a mark, such that a message of it is within `max_tokens`."""
     if clip(text, max_tokens - PER_MESSAGE) == text:
         return str(text)

@@ -113,7 +113,7 @@ def _axes(title: str, xlabel: str, ylabel: str, height: float = 3.6) -> Axes:
     from matplotlib.figure import Figure
 
     axes = Figure(figsize=(7.4, height), layout="constrained").subplots()
-    axes.set_title(title, loc="left", fontsize=11, fontweight="bold", parse_math=False)
+    axes.set_title(title, loc="left", fontsize=11, fontweight="bold", parse_math=False, wrap=True)
     axes.set_xlabel(xlabel, parse_math=False)
     axes.set_ylabel(ylabel, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)

@@ -11,12 +11,14 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-_ROLES = {HumanMessage: "user", AIMessage: "assistant", SystemMessage: "system"}
+_ROLES: dict[type, str] = {HumanMessage: "user", AIMessage: "assistant", SystemMessage: "system"}
 _ALIASES = {"human": "user", "ai": "assistant", "developer": "system"}
 
 
 def role_of(message: BaseMessage) -> str:
     """`system`, `user`, `assistant` or `tool`, whichever class carries the message."""
+    if isinstance(message.content, str) and (role := _ROLES.get(type(message))):
+        return role  # nearly every message, so it is worth the short cut
     if isinstance(message, ChatMessage):
         return _ALIASES.get(message.role, message.role)
     for kind, role in _ROLES.items():
