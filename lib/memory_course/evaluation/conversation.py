@@ -29,7 +29,7 @@ class Conversation:
     name: str
     messages: list[BaseMessage]
     questions: list[Question] = field(default_factory=list)
-    skipped: int = 0  # questions in the source that cannot be scored
+    skipped: list[str] = field(default_factory=list)  # why, for each question left out
 
     @property
     def turns(self) -> list[list[BaseMessage]]:

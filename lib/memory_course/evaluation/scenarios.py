@@ -2,6 +2,7 @@
 
 import random
 import tomllib
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -68,6 +69,65 @@ def support_chat(
             said, reply = planted[turn], rng.choice(phrases["acknowledgements"])
         messages += [HumanMessage(said), AIMessage(reply)]
     return Conversation(f"support-{turns}-seed-{seed}", messages, questions)
+
+
+def bench_chat(turns: int = 120, seed: int = 0) -> Conversation:
+    """A hard `support_chat`, with five more kinds of question where the chat has room for them.
+
+    `several turns` needs three remarks, far apart and differently worded. `bot said` asks for
+    something that the bot stated. `changed plan` is corrected in words that the question does not
+    use. `no shared word` is a remark and a question with no keyword in common. `follow-up` leans
+    on the last turn. A third of the other turns are asides with names and numbers, so that a
+    summariser cannot spot the planted facts by their look.
+    """
+    if turns < 2:
+        return support_chat(turns, seed, hard=True)
+    chat, phrases = support_chat(turns - 1, seed, hard=True), _phrases()
+    rng = random.Random(f"bench {seed}")
+    replies = phrases["acknowledgements"]
+    free = [turn for turn in range(turns - 1) if chat.messages[2 * turn + 1].text not in replies]
+    each = min(3, len(free) // 10)
+
+    def plant(turn: int, said: str, reply: str = "") -> None:
+        reply = reply or rng.choice(replies)
+        chat.messages[2 * turn : 2 * turn + 2] = [HumanMessage(said), AIMessage(reply)]
+
+    def spread(count: int) -> list[int]:
+        """Take a free turn from each of `count` equal stretches of the chat."""
+        stretch = len(free) // count
+        chosen = [rng.choice(free[i * stretch : (i + 1) * stretch]) for i in range(count)]
+        free[:] = [turn for turn in free if turn not in chosen]
+        return chosen
+
+    for group in rng.sample(phrases["several"], each):
+        values = rng.sample(group["values"], 3)
+        for turn, say, value in zip(spread(3), rng.sample(group["say"], 3), values, strict=True):
+            plant(turn, say.format(value))
+        chat.questions.append(Question(group["ask"], tuple(values), kind="several turns"))
+    for told in rng.sample(phrases["told"], each):
+        value = told["value"].format(n=rng.randrange(100, 1000))
+        plant(spread(1)[0], told["say"], told["reply"].format(value))
+        chat.questions.append(Question(told["ask"], (value,), kind="bot said"))
+    for plan in rng.sample(phrases["plan"], each):
+        (first, second), (old, new) = spread(2), rng.sample(plan["values"], 2)
+        plant(first, plan["say"].format(old))
+        plant(second, plan["change"].format(new))
+        chat.questions.append(Question(plan["ask"], (new,), (old,), kind="changed plan"))
+    for remark in rng.sample(phrases["remark"], each):
+        plant(spread(1)[0], remark["say"].format(remark["value"]))
+        chat.questions.append(Question(remark["ask"], (remark["value"],), kind="no shared word"))
+    for turn in rng.sample(free, len(free) // 3):
+        slots = {name: rng.choice(options) for name, options in phrases["aside_slots"].items()}
+        plant(turn, rng.choice(phrases["asides"]).format(n=rng.randrange(11, 99), **slots))
+    last = rng.choice(phrases["follow_up"])
+    plant(turns - 1, last["say"], last["reply"].format(last["value"]))
+    chat.questions.append(Question(last["ask"], (last["value"],), kind="follow-up"))
+    return replace(chat, name=f"bench-{turns}-seed-{seed}")
+
+
+def bench_chats(turns: int = 120, count: int = 3, seed: int = 0) -> list[Conversation]:
+    """`count` different chats, since a figure from one is partly luck."""
+    return [bench_chat(turns, seed + n) for n in range(count)]
 
 
 def _three(rng: random.Random, values: list[str]) -> list[str]:

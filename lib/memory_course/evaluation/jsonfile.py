@@ -1,0 +1,112 @@
+"""A JSON or JSON Lines file that can say on which line a fault is."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from memory_course.text.files import read_text
+
+MAX_MEGABYTES = 20
+
+_VALUE_START = re.compile(r"\S")
+_STRING_OR_BRACE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}]')
+
+
+class BadFile(ValueError):
+    """A file cannot be used. The message gives its name, the line and the cause."""
+
+
+class JsonFile:
+    """`values` holds each top-level value with its offset: one for JSON, many for JSON Lines."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        size = path.stat().st_size
+        if size > MAX_MEGABYTES * 1_000_000:
+            raise BadFile(
+                f"{path} has {size / 1e6:,.1f} MB; the limit is {MAX_MEGABYTES} MB. Take a sample."
+            )
+        self._text = re.sub(r"\r\n?", "\n", read_text(path)) if size else ""
+        self._objects: list[dict[str, Any]] = []  # in the order of their closing braces
+        self.values = list(self._parse())
+        if not self.values:
+            raise BadFile(f"{path} is empty.")
+
+    @contextmanager
+    def blaming(self, value: object, offset: int | None = None) -> Iterator[None]:
+        """Report a `ValueError` at the line of `value`, if that is an object, or else at `offset`.
+
+        With neither, the error passes to the block around this one.
+        """
+        try:
+            yield
+        except BadFile:
+            raise
+        except ValueError as error:
+            found = self._offset_of(value)
+            if (where := offset if found is None else found) is None:
+                raise
+            raise self._fault(where, str(error)) from None
+
+    def _parse(self) -> Iterator[tuple[Any, int]]:
+        decoder = json.JSONDecoder(object_hook=self._remember, strict=False)
+        end = 0
+        while found := _VALUE_START.search(self._text, end):
+            start = found.start()
+            try:
+                value, end = decoder.raw_decode(self._text, start)
+            except json.JSONDecodeError as error:
+                cause = f"This is not valid JSON: {error.msg.removesuffix(' at')}"
+                cause += f" (column {error.colno})."
+                if start and self._line(start) != error.lineno:  # a line cut short runs on
+                    cause += f" The value starts on line {self._line(start)}."
+                raise self._fault(error.pos, cause) from None
+            except (RecursionError, ValueError):
+                raise self._fault(start, "This value is too deep or too long to read.") from None
+            yield value, start
+
+    def _remember(self, parsed: dict[str, Any]) -> dict[str, Any]:
+        self._objects.append(parsed)
+        return parsed
+
+    def _offset_of(self, value: object) -> int | None:
+        opened, closing = [], iter(self._objects)
+        for token in _STRING_OR_BRACE.finditer(self._text if isinstance(value, dict) else ""):
+            if token[0] == "{":
+                opened.append(token.start())
+            elif token[0] == "}":
+                start = opened.pop()
+                if next(closing) is value:
+                    return start
+        return None
+
+    def _line(self, offset: int) -> int:
+        return self._text.count("\n", 0, offset) + 1
+
+    def _fault(self, offset: int, cause: str) -> BadFile:
+        return BadFile(f"{self.path}, line {self._line(offset)}: {cause}")
+
+
+def field(record: object, name: str, kind: type, default: Any = ...) -> Any:
+    """`record[name]`, or a `ValueError` that says what is wrong. Null counts as missing."""
+    if not isinstance(record, dict):
+        raise ValueError(f'Expected an object with "{name}"; found {describe(record)}.')
+    value = record.get(name)
+    if value is None:
+        if default is ...:
+            raise ValueError(f'"{name}" is missing from {describe(record)}.')
+        return default
+    if not isinstance(value, kind):
+        raise ValueError(f'"{name}" must be {describe(kind())}, not {describe(value)}.')
+    return value
+
+
+def describe(value: object) -> str:
+    """What kind of JSON value this is, without quoting anyone's words."""
+    if isinstance(value, dict) and value:
+        return f"an object with the keys {json.dumps(list(value)[:8])[1:-1][:200]}"
+    kinds = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number"}
+    return kinds.get(type(value)) or json.dumps(value)
