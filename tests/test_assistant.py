@@ -1,7 +1,10 @@
 """What the Assistant promises about text, users and memory, on both databases."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
@@ -238,3 +241,17 @@ def test_a_bad_address_is_explained_without_its_password(tmp_path):
             echo_bot(address)
         assert "hunter2" not in str(raised.value)
     assert (tmp_path / "notes.txt").read_text() == "my notes " * 99
+
+
+def test_a_database_of_format_1_opens_whole(tmp_path):
+    dump = (Path(__file__).parent / "stored" / "format_1.sql").read_text("utf-8")
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript(dump)
+    with echo_bot(f"sqlite:///{tmp_path}/old.db", memory_tokens=300, embeddings=Pets()) as bot:
+        bot.reply("mira", "march", "Back again.")
+        transcript = bot.transcript("mira", "march")
+        assert len(transcript) == 32 and transcript[2].text == "Our puppy chewed the saddle. 🐕"
+        assert bot.facts("mira") == {"order number": "TB-9000"}
+        assert "Summary of this chat" in seen(bot, "mira", "march", "Hello")
+        for question in ("Who chewed it?", "Any dog?"):  # by keyword, and by stored vector
+            assert "puppy" in seen(bot, "mira", "march", question)

@@ -72,3 +72,9 @@ class TestFaults:
 @pytest.mark.parametrize("lesson", sorted(LESSONS))
 def test_every_cell_can_be_run_twice(lesson):
     execute(lesson, [source for source in code_of(lesson) for _ in range(2)])
+
+
+def test_lesson_11_holds_with_a_real_embedding_model(needed, monkeypatch):
+    monkeypatch.setenv("MEMORY_COURSE_EMBEDDINGS", needed("TEST_EMBEDDINGS"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # it was downloaded before the tests began
+    execute("11", [*code_of("11"), "assert real and dims == 384"])
