@@ -10,6 +10,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from langchain_core.language_models import FakeListChatModel
 
 from memory_course.teaching import check, hint
 from memory_course.teaching.exercise import exercises_of, judge, lessons
@@ -121,6 +122,11 @@ def test_a_failure_says_what_was_tried_expected_and_got(capsys):
     check("01.2", lambda *args: 1 / 0)
     said = capsys.readouterr().out
     assert all(part in said for part in ("incorrect", "Tried:", "Expected:", "ZeroDivisionError"))
+
+
+def test_a_librarys_not_implemented_error_is_not_taken_for_the_stub():
+    verdict = judge("01.2", lambda *args: FakeListChatModel(responses=["a"]).bind_tools([]))
+    assert verdict.status == "incorrect"
 
 
 def test_hints_are_graded_and_an_unknown_id_is_explained(capsys):

@@ -5,6 +5,7 @@ import inspect
 import io
 import pkgutil
 import textwrap
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -65,14 +66,27 @@ def expect_messages(got: Any, expected: Sequence[BaseMessage], *, tried: str) ->
     expect(found == wanted, tried=tried, expected=wanted, got=found)
 
 
+def expect_raises(kind: type[Exception], call: Callable[[], object], *, tried: str) -> None:
+    """Fail the answer unless `call` raises `kind`."""
+    try:
+        call()
+    except kind:
+        return
+    except Exception as error:
+        if isinstance(error, Mismatch) or _is_stub(error):
+            raise
+        raise Mismatch(tried, kind.__name__, f"{type(error).__name__}: {error}") from error
+    raise Mismatch(tried, kind.__name__, "no error")
+
+
 @contextmanager
 def trying(tried: str) -> Iterator[None]:
     """In a check: report an error from the learner's code along with what was being tried."""
     try:
         yield
-    except (Mismatch, NotImplementedError):
-        raise
     except Exception as error:
+        if isinstance(error, Mismatch) or _is_stub(error):
+            raise
         raise Mismatch(tried, "no error", f"{type(error).__name__}: {error}") from error
 
 
@@ -129,6 +143,12 @@ def _find(id: str) -> Exercise:
     if id not in known:
         raise ValueError(f"There is no exercise {id!r}. That lesson has {', '.join(known)}.")
     return known[id]
+
+
+def _is_stub(error: Exception) -> bool:
+    """Whether this is the `raise` line that was handed out, and not some library's own error."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return type(error) is NotImplementedError and not frame.f_globals.get("__package__")
 
 
 def _is_starter(found: Exercise, answer: Any) -> bool:

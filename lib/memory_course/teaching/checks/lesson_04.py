@@ -1,6 +1,6 @@
 """Checks for lesson 04: trimming."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -17,7 +17,14 @@ from langchain_core.messages import (
 
 from memory_course.memory.trimming import trim_history
 from memory_course.models import OfflineModel, record
-from memory_course.teaching.exercise import Mismatch, exercise, expect, expect_messages, trying
+from memory_course.teaching.exercise import (
+    Mismatch,
+    exercise,
+    expect,
+    expect_messages,
+    expect_raises,
+    trying,
+)
 from memory_course.text.tokens import count_tokens
 
 SYSTEM = SystemMessage("You are the support assistant of Tallowick Bikes.")
@@ -35,19 +42,6 @@ def make_turns(count: int, tools: Sequence[int] = ()) -> list[list[BaseMessage]]
         between = lookup if n in tools else []
         turns.append([HumanMessage(f"Message {n}."), *between, AIMessage(f"Reply {n}.")])
     return turns
-
-
-def expect_raises(kind: type[Exception], call: Callable[[], object], *, tried: str) -> None:
-    """Fail the answer unless `call` raises `kind`."""
-    try:
-        call()
-    except kind:
-        return
-    except (Mismatch, NotImplementedError):
-        raise
-    except Exception as error:
-        raise Mismatch(tried, kind.__name__, f"{type(error).__name__}: {error}") from error
-    raise Mismatch(tried, kind.__name__, "no error")
 
 
 @exercise(

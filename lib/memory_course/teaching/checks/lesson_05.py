@@ -9,8 +9,8 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from memory_course.models import Prompt, record
-from memory_course.teaching.checks.lesson_04 import expect_raises, make_turns
-from memory_course.teaching.exercise import exercise, expect, expect_messages, trying
+from memory_course.teaching.checks.lesson_04 import make_turns
+from memory_course.teaching.exercise import exercise, expect, expect_messages, expect_raises, trying
 
 
 @exercise(

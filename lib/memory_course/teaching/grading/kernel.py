@@ -19,7 +19,7 @@ from typing import Any
 
 import matplotlib
 import papermill
-import psutil  # type: ignore[import-untyped]
+import psutil
 from jupyter_client.manager import AsyncKernelManager
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook

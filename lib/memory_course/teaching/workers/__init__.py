@@ -1,0 +1,156 @@
+"""Real worker processes for the lessons, which run functions written in a notebook.
+
+Code travels to a worker, but variables do not: a function takes along the imports and the other
+functions that it names, and gets its data as arguments. A worker ends when it is stopped, when a
+notebook cell fails, and when the process that started it ends, even if that one is killed.
+"""
+
+import dis
+import inspect
+import io
+import multiprocessing
+import os
+import pickle
+import signal
+import socket
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from types import CodeType, ModuleType
+from typing import Any, Self, TypeVar
+
+from langchain_core.callbacks import BaseCallbackHandler
+
+from memory_course.models import OfflineModel, Prompt, PromptRecorder
+from memory_course.teaching.workers import inside
+from memory_course.teaching.workers.inside import Service, worker_model
+from memory_course.teaching.workers.sending_code import CodePickler
+
+__all__ = ["Worker", "deploy", "worker_model"]
+
+T = TypeVar("T")
+
+PATIENCE = 90  # seconds to wait for a worker; most of a first call goes on imports
+
+
+class Worker:
+    """Another Python process. It starts on first use, and starts afresh if used after `stop`."""
+
+    def __init__(self) -> None:
+        self._running = ExitStack()
+        self._pipe: Any = None
+        self.url = ""  # where its service listens, once `deploy` has given it one
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def call(self, function: Callable[..., T], *args: object) -> T:
+        """Run `function(*args)` in the worker. Its result, error and warnings come back here."""
+        self._send(function, args)
+        result: T = self._receive()
+        return result
+
+    def stop(self) -> None:
+        """Kill the process, as a crash would: it gets no chance to save anything."""
+        self._running.close()
+        self._pipe = None
+
+    def last_prompt(self) -> Prompt:
+        """The newest prompt that reached a `worker_model` in this worker."""
+        return self.call(inside.last_prompt)
+
+    @contextmanager
+    def thinking(self, request: Callable[..., T], *args: object) -> Iterator[Future[T]]:
+        """Start `request(*args)`, and hold the model call that it causes until the block ends.
+
+        This stands in for a slow model, so that two turns overlap in the same way on every run.
+        """
+        self.call(inside.hold_next_call)
+        with ThreadPoolExecutor(1) as background:
+            pending = background.submit(request, *args)
+            try:
+                while not self.call(inside.is_held):
+                    if pending.done():
+                        raise RuntimeError(
+                            f"The request never reached this worker's model: {pending.result()!r}"
+                        )
+                yield pending
+            finally:
+                if self._pipe:
+                    self.call(inside.release)
+            pending.result()
+
+    def _send(self, function: Callable[..., object], args: tuple[object, ...]) -> None:
+        job = io.BytesIO()
+        CodePickler(job).dump((function, args))
+        if not self._pipe:
+            self._start()
+        with self._listening():
+            self._pipe.send_bytes(job.getvalue())
+
+    def _receive(self) -> Any:
+        with self._listening():
+            if not self._pipe.poll(PATIENCE):
+                raise TimeoutError(f"The worker did not answer within {PATIENCE} seconds.")
+            result, error, raised = self._pipe.recv()
+        for text, category in raised:
+            warnings.warn(text, category, stacklevel=3)
+        if error:
+            raise error
+        return result
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        """Stop the worker if an exchange is cut short, or its late answer would go to the next."""
+        try:
+            yield
+        except BaseException as error:
+            self.stop()
+            if isinstance(error, EOFError | ConnectionError):
+                raise RuntimeError("The worker process ended without answering.") from error
+            raise
+
+    def _start(self) -> None:
+        from IPython.core.getipython import get_ipython
+
+        context = multiprocessing.get_context("spawn")  # a fork would inherit our variables
+        self._pipe, theirs = context.Pipe()
+        self._running.enter_context(self._pipe)
+        process = context.Process(target=inside.obey, args=(theirs,), daemon=True)
+        with theirs:
+            process.start()
+        self._running.callback(process.join)
+        self._running.callback(process.kill)
+        if shell := get_ipython():
+            shell.events.register("post_run_cell", self._stop_if_failed)
+            self._running.callback(shell.events.unregister, "post_run_cell", self._stop_if_failed)
+
+    def _stop_if_failed(self, cell: Any) -> None:
+        if cell and not cell.success:
+            self.stop()
+
+
+def deploy(workers: list[Worker], service: Service, *args: object) -> None:
+    """Have every worker serve the app that `service(*args)` yields, in place of its last one.
+
+    Each listens on a free loopback port, at its `url`. They load side by side, and are reused,
+    because starting Python and importing LangChain takes seconds. If one fails, all are stopped.
+    """
+    try:
+        for worker in workers:
+            worker._send(inside.serve, (service, args))
+        for worker in workers:
+            worker.url = worker._receive()
+    except BaseException:
+        for worker in workers:
+            worker.stop()
+        raise
