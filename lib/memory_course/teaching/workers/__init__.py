@@ -5,29 +5,15 @@ functions that it names, and gets its data as arguments. A worker ends when it i
 notebook cell fails, and when the process that started it ends, even if that one is killed.
 """
 
-import dis
-import inspect
 import io
 import multiprocessing
-import os
-import pickle
-import signal
-import socket
-import threading
-import time
-import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from importlib import import_module
-from types import CodeType, ModuleType
 from typing import Any, Self, TypeVar
 
-from langchain_core.callbacks import BaseCallbackHandler
-
-from memory_course.models import OfflineModel, Prompt, PromptRecorder
+from memory_course.models import Prompt
 from memory_course.teaching.workers import inside
 from memory_course.teaching.workers.inside import Service, worker_model
 from memory_course.teaching.workers.sending_code import CodePickler
