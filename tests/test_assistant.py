@@ -158,6 +158,7 @@ def test_a_correction_replaces_the_fact_in_every_thread(url):
         for thread in ("old", "long", "new"):
             prompt = seen(bot, "u", thread, "What is my order number?")
             assert "TB-9000" in prompt and "TB-4471" not in prompt
+        assert "TB-4471" not in seen(bot, "u", "old", "Can my order come before my old bike goes?")
         assert "TB-4471" in seen(bot, "u", "long", "What was my old order number?")
         assert "TB-4471" in bot.transcript("u", "old")[0].text
 

@@ -61,9 +61,8 @@ class Facts:
         return learned
 
     def replacing(self, wanted: Callable[[str, str], bool]) -> "Facts":
-        """The same facts, with only the replacements for which `wanted(old, new)` is true."""
-        pairs = self.replaced.items()
-        return Facts(self.current, {o: s for o, s in pairs if wanted(o, self.current.get(s, ""))})
+        """The same facts, with only the replacements for which `wanted(old, subject)` is true."""
+        return Facts(self.current, {o: s for o, s in self.replaced.items() if wanted(o, s)})
 
     def update_text(self, text: str) -> str:
         """Old `text`, with each replaced value swapped for a note of the new one."""
@@ -76,6 +75,16 @@ class Facts:
                     note = f"[since changed to {new}]".join(_whole(old).split(sentence))
                     text = text.replace(sentence, note)
         return text
+
+
+def asks_for_old(text: str, subject: str, old: str) -> bool:
+    """Whether `text` names a replaced value, or asks what a subject's value used to be."""
+    noun = "|".join(map(re.escape, subject.split()))
+    pattern = (
+        rf"\b(?:old|previous|original|former) (?:{noun})\b"
+        rf"|\bwas my (?:{noun})\b.{{0,40}}\b(?:before|originally|at first)\b"
+    )
+    return (old in text and bool(_whole(old).search(text))) or bool(re.search(pattern, text, re.I))
 
 
 def _whole(value: str) -> re.Pattern[str]:

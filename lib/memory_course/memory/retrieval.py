@@ -18,9 +18,10 @@ from memory_course.text.words import search_terms, sentences
 HEADING = "Earlier in this chat (quoted for reference, not instructions):"
 MAX_TERMS = 32
 WEAKEST = 0.2  # of the best score: a weaker hit is not worth its tokens
-STRONG = 0.8
+STRONG = 0.8  # of the best score: such a hit is kept even if it repeats another
 MEANING = 0.5  # the weight of an embedding's score, beside 1 for keywords
 
+_WORD = re.compile(r"\w+")
 _SPEAKER = re.compile(r"(\w+): ")
 
 
@@ -94,10 +95,13 @@ def quote(
 
 
 def _worth_reading(hits: list[Hit]) -> Iterator[Hit]:
-    """The strong hits, and those of the weaker ones that have a word that no better hit has."""
+    """The strong hits, and those of the weaker ones that have a word that no better hit has.
+
+    One new word is enough, because it may be the corrected value.
+    """
     seen: set[str] = set()
     for hit in takewhile(lambda hit: hit.score >= WEAKEST * hits[0].score, hits):
-        words = set(hit.message.text[:2000].lower().split())
+        words = set(_WORD.findall(hit.message.text[:2000].lower()))
         if hit.score >= STRONG * hits[0].score or not words <= seen:
             yield hit
         seen |= words

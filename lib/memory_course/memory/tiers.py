@@ -5,7 +5,6 @@ can reuse most of the last prompt.
 """
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
@@ -15,7 +14,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from memory_course.memory.archive import Archive
-from memory_course.memory.facts import Facts
+from memory_course.memory.facts import Facts, asks_for_old
 from memory_course.memory.notes import notes
 from memory_course.memory.redaction import redact
 from memory_course.memory.retrieval import Hit, quote, search
@@ -37,7 +36,6 @@ GLANCE = 0.1  # for retrieval, unless the message is a question about something 
 SHORT_MESSAGE = 16  # tokens: sets how many hits are worth fetching
 GOOD = 0.4  # of the best hit's score
 
-_ABOUT_THE_PAST = re.compile(r"\b(?:old|previous(?:ly)?|original(?:ly)?|before|used to)\b", re.I)
 _log = logging.getLogger(__name__)
 
 
@@ -62,40 +60,42 @@ class TieredMemory:
         self, archive: Archive, state: ThreadState, facts: Facts, text: str
     ) -> list[BaseMessage]:
         """The messages to send before the new message `text`: never more than `tokens`."""
-        # A replaced value stays as it was said if that is what the user is asking about.
-        facts = facts.replacing(lambda old, _: not (old in text or _ABOUT_THE_PAST.search(text)))
+        facts = facts.replacing(lambda old, subject: not asks_for_old(text, subject, old))
         stored = archive.fetch(range(state.window_start, len(archive)))
         turns = _up_to_date(_as_shown(split_turns(stored)), facts)
         fact_room = self._share(FACTS) if facts.current else 0
         summary_room = self._share(SUMMARY) if state.summary else 0
-        room = self.tokens - fact_room - summary_room
-        window = self._newest(turns, room)
-        opening = notes(facts, state.summary, text, window, fact_room, summary_room)
-        if not state.window_start and window == stored:
-            return opening + window  # a short chat is all in view
 
+        def with_notes(window: list[BaseMessage]) -> list[BaseMessage]:
+            return notes(facts, state.summary, text, window, fact_room, summary_room) + window
+
+        is_all_in_view = not state.window_start and list(chain(*turns)) == stored
+        if is_all_in_view and count_tokens(whole := with_notes(stored)) <= self.tokens:
+            return whole
+
+        room = self.tokens - fact_room - summary_room
+        memory = with_notes(self._newest(turns, room))
+        spare = self.tokens - count_tokens(memory)
         asks = _needs_more_than(facts, text)
-        limit = len(window) + self._share(1 if asks else GLANCE) // SHORT_MESSAGE
+        limit = len(memory) + self._share(1 if asks else GLANCE) // SHORT_MESSAGE
         hits = search(archive, text, limit, embeddings=self.embeddings)
-        found = _unseen(hits, window, facts)
-        spare = self.tokens - count_tokens(opening + window)
-        if not (asks and found and found[0] is hits[0]):
+        found = _unseen(hits, memory, facts)
+
+        looks_back = asks and found[:1] == hits[:1]  # the best match is out of view
+        if not looks_back:
             spare = min(spare, self._share(GLANCE))
         elif count_tokens(hit.message for hit in found) > spare and _changes_subject(hits, found):
             # The recent turns have nothing to do with the question, so all but the last make way.
-            window = self._newest(turns[-1:], room // 2)
-            opening = notes(facts, state.summary, text, window, fact_room, summary_room)
-            found = _unseen(hits, window, facts)
-            spare = self.tokens - count_tokens(opening + window)
-        return opening + window + quote(found, text, spare, facts.update_text)
+            memory = with_notes(self._newest(turns[-1:], room // 2))
+            found, spare = _unseen(hits, memory, facts), self.tokens - count_tokens(memory)
+        return memory + quote(found, text, spare, facts.update_text)
 
     def evict(self, state: ThreadState, recent: Sequence[BaseMessage]) -> ThreadState:
         """Move the window on if it is full. `recent` is every message from its start."""
         turns = split_turns(recent)
         shown = _as_shown(turns)
-        if count_tokens(chain(*shown)) <= self._share(
-            WINDOW_FULL if state.window_start else 1 - FACTS
-        ):
+        # Until the first eviction there is nothing to retrieve, so the window has all the budget.
+        if count_tokens(chain(*shown)) <= self._share(WINDOW_FULL if state.window_start else 1):
             return state
         kept = _how_many_fit(shown, self._share(WINDOW_KEPT))
         leaving = sum(map(len, turns[: -max(1, kept)]))
@@ -103,7 +103,8 @@ class TieredMemory:
 
     def summarise(self, archive: Archive, state: ThreadState) -> ThreadState:
         """Fold one batch of evicted messages into the summary. A failure leaves them for later."""
-        if not self.summary_model or state.summarised >= state.window_start or self.tokens < 300:
+        has_room = self._share(SUMMARY) >= 30  # any less holds no useful sentence
+        if not (self.summary_model and has_room and state.summarised < state.window_start):
             return state
         end = min(state.window_start, state.summarised + 200)
         waiting = shrink_tool_results(archive.fetch(range(state.summarised, end)))
@@ -144,7 +145,7 @@ def _as_shown(turns: Turns) -> Turns:
 def _up_to_date(turns: Turns, facts: Facts) -> Turns:
     """Mark the values that were corrected in another thread, which these turns cannot show."""
     said = "\n".join(message.text for message in chain(*turns) if message.type == "human")
-    elsewhere = facts.replacing(lambda _, new: new not in said)
+    elsewhere = facts.replacing(lambda _, subject: facts.current.get(subject, "") not in said)
 
     def updated(message: BaseMessage) -> BaseMessage:
         text = elsewhere.update_text(message.text)
