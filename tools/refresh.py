@@ -21,6 +21,7 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+WIDGET = "application/vnd.jupyter.widget-view+json"  # a random id that dies with its kernel
 
 
 def refresh(path: Path) -> None:
@@ -34,6 +35,8 @@ def refresh(path: Path) -> None:
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
         if cell.cell_type == "code":
             cell.outputs = join_streams(cell.outputs)
+            for output in cell.outputs:
+                output.get("data", {}).pop(WIDGET, None)
     path.write_text(nbformat.writes(notebook) + "\n", "utf-8", newline="\n")
 
 
