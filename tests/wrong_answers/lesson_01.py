@@ -1,3 +1,13 @@
+SIX_TURNS = """
+def has_memory(make_bot):
+    model = OfflineModel(responses=[f"Reply {{n}}." for n in range(6)])
+    sent, bot = record(model), make_bot(model)
+    said = []
+    for n in range(6):
+        said += [f"Note {{n}}.", bot(f"Note {{n}}.")]
+    return {verdict}
+"""
+
 WRONG = {
     "01.1": ["messages_in_tenth_prompt = 21", "messages_in_tenth_prompt = 19"],
     "01.2": [
@@ -44,5 +54,8 @@ def has_memory(make_bot):
     replies = [bot(text) for text in said]
     return all(text in sent.last.text for text in said + replies[:5])
 """,
+        SIX_TURNS.format(verdict="said[0] in sent.last.text and said[1] in sent.last.text"),
+        SIX_TURNS.format(verdict="len(sent.last) >= 11"),
+        SIX_TURNS.format(verdict="set(said[:10]) <= {message.text for message in sent.last}"),
     ],
 }

@@ -15,7 +15,7 @@ def make_ticket_desk(model, logins, staff):
         if token not in logins:
             raise PermissionError
         user = logins[token]
-        if owners.setdefault(ticket_id, {owner}) != {owner} and user not in staff:
+        if {refused}:
             raise PermissionError
         {also}
         history = histories.setdefault({key}, [])
@@ -24,6 +24,8 @@ def make_ticket_desk(model, logins, staff):
 
     return say
 """
+NOT_OWNER = "owners.setdefault(ticket_id, user) != user"
+REFUSED = f"{NOT_OWNER} and user not in staff"
 
 WRONG = {
     "02.1": ["messages_in_wens_prompt = 2", "messages_in_wens_prompt = 10"],
@@ -48,8 +50,11 @@ def welcome_turn(model, sessions, welcome, session_id, text):
 """,
     ],
     "02.4": [
-        DESK.format(owner="token", also="", key="ticket_id"),
-        DESK.format(owner="user", also="", key="(user, ticket_id)"),
-        DESK.format(owner="user", also="owners[ticket_id] = user", key="ticket_id"),
+        DESK.format(
+            refused=REFUSED.replace("user) != user", "token) != token"), also="", key="ticket_id"
+        ),
+        DESK.format(refused=REFUSED, also="", key="(user, ticket_id)"),
+        DESK.format(refused=REFUSED, also="owners[ticket_id] = user", key="ticket_id"),
+        DESK.format(refused=f"user not in staff and {NOT_OWNER}", also="", key="ticket_id"),
     ],
 }

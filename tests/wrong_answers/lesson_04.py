@@ -32,6 +32,17 @@ def keep_opening(system, history, question, max_tokens):
     )
     return [system, *opening, *rest, question]
 """,
+        """
+def keep_opening(system, history, question, max_tokens):
+    opening, *others = split_turns(history) or [[]]
+    if count_tokens([system, *opening, question]) > max_tokens:
+        raise ValueError("Over budget.")
+    rest = []
+    for turn in reversed(others):
+        if count_tokens([system, *opening, *turn, *rest, question]) <= max_tokens:
+            rest = turn + rest
+    return [system, *opening, *rest, question]
+""",
     ],
     "04.3": [
         """

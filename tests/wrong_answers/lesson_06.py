@@ -15,6 +15,13 @@ def press_button(agent, config, label):
 def press_button(agent, config, label):
     return agent.invoke({"messages": [HumanMessage(label)]}, config)["messages"][-1].text
 """,
+        """
+from uuid import uuid4
+
+def press_button(agent, config, label):
+    BUTTONS[label].id = str(uuid4())
+    return agent.invoke({"messages": [BUTTONS[label]]}, config)["messages"][-1].text
+""",
     ],
     "06.3": [
         """

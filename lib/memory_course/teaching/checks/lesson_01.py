@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from memory_course.models import OfflineModel, record
 from memory_course.teaching.exercise import exercise, expect, expect_messages, trying
+from memory_course.text.turns import as_line
 
 SYSTEM = SystemMessage("You are the support assistant of Tallowick Bikes.")
 
@@ -77,11 +78,20 @@ Keep = Callable[[list[BaseMessage]], list[BaseMessage]]
 _BOTS: dict[str, tuple[Keep, bool]] = {
     "sends its whole history": (lambda past: past, True),
     "sends a system message and its whole history": (lambda past: [SYSTEM, *past], True),
+    "sends its whole history as one message": (
+        lambda past: [HumanMessage("\n".join(map(as_line, past)))] if past else [],
+        True,
+    ),
     "sends only the new message": (lambda past: [], False),
     "leaves out its own replies": (lambda past: past[::2], False),
     "leaves out the user's messages": (lambda past: past[1::2], False),
     "sends only the last four turns": (lambda past: [SYSTEM, *past[-8:]], False),
     "keeps only the newest of its own replies": (lambda past: past[::2] + past[-1:], False),
+    "leaves out the third turn": (lambda past: past[:4] + past[6:], False),
+    "sends the right number of messages, with the wrong text": (
+        lambda past: [HumanMessage("Some text."), AIMessage("Some text.")] * (len(past) // 2),
+        False,
+    ),
 }
 
 

@@ -108,6 +108,8 @@ _REQUESTS = [
     ("phone", "T3", True, "Mira opens a second ticket, T3"),
     ("phone", "T2", False, "Mira writes on Tomas's T2"),
     ("office", "T2", True, "Tomas writes on his T2 again"),
+    ("workshop", "T4", True, "a member of staff opens ticket T4"),
+    ("office", "T4", False, "Tomas writes on T4, which a member of staff opened"),
 ]
 
 

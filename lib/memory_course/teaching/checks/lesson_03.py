@@ -1,6 +1,7 @@
 """Checks for lesson 03: RunnableWithMessageHistory."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -97,7 +98,7 @@ def make_repair_bot(answer: Any) -> None:
         tried = f"sending {text!r} in session {name!r}"
         with trying(tried):
             bot.invoke({"question": text}, _config(name))
-            prompt = sent.last
+            prompt = [_without_ids(message) for message in sent.last]
         said[name] += [HumanMessage(text), AIMessage(REPLY)]
         expect_messages(prompt, [SYSTEM, *said[name][:-1]], tried=f"{tried}; the prompt")
         expect(name in histories, tried=tried, expected=f"histories[{name!r}]", got="no such key")
@@ -149,6 +150,11 @@ def reply_or_raise(answer: Any) -> None:
             expect(got == wanted, tried=tried, expected=wanted, got=got)
             calls = len(sent.prompts) - (turn - 1)
             expect(calls == 1, tried=tried, expected="1 model call", got=calls)
+
+
+def _without_ids(message: BaseMessage) -> BaseMessage:
+    """Hide the random ids in a `repr` of messages, so that a report is the same on every run."""
+    return message.model_copy(update={"content": re.sub(r"\bid='[^']*'", "id='...'", message.text)})
 
 
 def _config(session_id: str) -> RunnableConfig:

@@ -91,6 +91,14 @@ def keep_opening(answer: Any) -> None:
                 prompt = answer(SYSTEM, history, QUESTION, budget)
             expect_messages(prompt, expected, tried=tried)
             expect_messages(history, list(chain(*turns)), tried=f"{tried}, then reading history")
+    first, older, large, newest = make_turns(4)
+    large[0] = HumanMessage("It rattles. " * 50)
+    expected = [SYSTEM, *first, *newest, QUESTION]
+    tried = "keep_opening on 4 turns, with room for all but the third, which is very long"
+    with trying(tried):
+        history = [*first, *older, *large, *newest]
+        prompt = answer(SYSTEM, history, QUESTION, count_tokens([*expected, *older]))
+    expect_messages(prompt, expected, tried=tried)
     history = list(chain(*make_turns(3)))
     budget = count_tokens([SYSTEM, *history[:2], QUESTION]) - 1
     tried = "a budget one token short of the system message, the opening and the question"

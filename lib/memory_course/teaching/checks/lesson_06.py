@@ -1,5 +1,6 @@
 """Checks for lesson 06: memory in LangChain 1.x."""
 
+from copy import deepcopy
 from itertools import chain, product
 from typing import Any
 
@@ -59,6 +60,8 @@ def press_button(answer: Any) -> None:
     sent = record(model)
     agent = create_agent(model, checkpointer=InMemorySaver())
     said: list[BaseMessage] = []
+    notebook = getattr(answer, "__globals__", {})
+    buttons = deepcopy(notebook.get("BUTTONS"))
     for n, label in enumerate(labels, 1):
         tried = f"pressing {labels[:n]}"
         with trying(tried):
@@ -68,6 +71,12 @@ def press_button(answer: Any) -> None:
         expect_messages(prompt, said[:-1], tried=f"{tried}, then reading the prompt")
         expect(text == said[-1].text, tried=tried, expected=repr(said[-1].text), got=repr(text))
     expect_messages(_saved(agent), said, tried=f"pressing {labels}, then reading the thread")
+    expect(
+        notebook.get("BUTTONS") == buttons,
+        tried=f"pressing {labels}, then reading BUTTONS",
+        expected="the same messages as before, with the same ids",
+        got="a button that has been changed or replaced",
+    )
 
 
 @exercise(
