@@ -44,6 +44,8 @@ def read_message(record: object) -> BaseMessage:
         return ToolMessage(_content(content), name=name, tool_call_id=call_id)
     if kind is AIMessage:
         calls, invalid = default_tool_parser(_calls(data))
+        if not all(isinstance(call["args"], dict) for call in calls):
+            raise ValueError("A tool call's arguments must be an object.")
         content = _content(field(data, "refusal", str, "") if content is None else content)
         return AIMessage(content, name=name, tool_calls=calls, invalid_tool_calls=invalid)
     return kind(_content(content), name=name)

@@ -60,7 +60,8 @@ class JsonFile:
                 value, end = decoder.raw_decode(self._text, start)
             except json.JSONDecodeError as error:
                 cause = f"This is not valid JSON: {error.msg.removesuffix(' at')}"
-                cause += f" (column {error.colno})."
+                there = error.doc[error.pos : error.pos + 1]
+                cause += f" (column {error.colno}, at {repr(there) if there else 'the end'})."
                 if start and self._line(start) != error.lineno:  # a line cut short runs on
                     cause += f" The value starts on line {self._line(start)}."
                 raise self._fault(error.pos, cause) from None
@@ -97,7 +98,8 @@ def field(record: object, name: str, kind: type, default: Any = ...) -> Any:
     value = record.get(name)
     if value is None:
         if default is ...:
-            raise ValueError(f'"{name}" is missing from {describe(record)}.')
+            fault = "is null in" if name in record else "is missing from"
+            raise ValueError(f'"{name}" {fault} {describe(record)}.')
         return default
     if not isinstance(value, kind):
         raise ValueError(f'"{name}" must be {describe(kind())}, not {describe(value)}.')
@@ -108,5 +110,5 @@ def describe(value: object) -> str:
     """What kind of JSON value this is, without quoting anyone's words."""
     if isinstance(value, dict) and value:
         return f"an object with the keys {json.dumps(list(value)[:8])[1:-1][:200]}"
-    kinds = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number"}
+    kinds = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
     return kinds.get(type(value)) or json.dumps(value)

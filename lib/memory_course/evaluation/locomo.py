@@ -48,6 +48,6 @@ def read_locomo(file: JsonFile, sample: dict[str, Any], name: str) -> Conversati
             conversation.skipped.append("evidence missing or malformed")
         else:
             evidence = tuple(dict.fromkeys(texts[id] for id in ids))
-            answer = str(qa.get("answer", ""))
+            answer = "" if qa.get("answer") is None else str(qa["answer"])
             conversation.questions.append(Question(text, evidence, (), answer, KINDS[category]))
     return conversation
