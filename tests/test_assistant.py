@@ -186,7 +186,7 @@ class Pets(Embeddings):
 
 def test_embeddings_find_what_keywords_miss(url):
     with echo_bot(url, embeddings=Pets()) as bot, echo_bot(url) as plain:
-        bot.import_messages("u", "t", ["Our puppy chewed the saddle.", *FILLER])
+        bot.import_messages("u", "t", ["Our puppy chewed the saddle.", *FILLER * 3])
         assert "puppy" in seen(bot, "u", "t", "Any dog?")
         assert "puppy" not in seen(plain, "u", "t", "Any dog?")
 

@@ -152,7 +152,7 @@ def test_a_model_that_calls_tools_for_ever_is_stopped():
 def test_a_bad_summary_loses_nothing_and_is_made_up_later(url, summariser):
     said = [
         "The error was E4471.",
-        *(f"Still looking at it, attempt {c}." for c in "abcdefghijklmn"),
+        *(f"Still looking at it, attempt {c}." for c in "abcdefghijklmnopqrst"),
     ]
     with echo_bot(url, memory_tokens=400, summary_model=summariser) as bot:
         for text in said:

@@ -154,3 +154,12 @@ def test_a_message_marked_as_outdated_is_not_also_quoted():
 def test_a_shrunken_tool_result_counts_its_name():
     result = ToolMessage("word " * 99, tool_call_id="1", name="read_the_motor_log")
     assert count_tokens(shrink_tool_results([result], 25)) <= 25
+
+
+def test_room_that_a_search_leaves_goes_to_the_users_later_statements():
+    plan, change = "Leave the parcel by the gate.", "Forget that, use the shed."
+    messages = [HumanMessage(plan), *FILLER[1:40], HumanMessage(change), *FILLER[41:80]]
+    memory = TieredMemory()
+    state = memory.evict(ThreadState(), messages)
+    quoted = memory.recall(ListArchive(messages), state, Facts(), "Where is the parcel?")[-1].text
+    assert 0 < quoted.index(plan) < quoted.index(change)

@@ -17,7 +17,7 @@ from memory_course.memory.archive import Archive
 from memory_course.memory.facts import Facts, asks_for_old
 from memory_course.memory.notes import notes
 from memory_course.memory.redaction import redact
-from memory_course.memory.retrieval import Hit, quote, search
+from memory_course.memory.retrieval import Hit, newest_statements, quote, search
 from memory_course.memory.summary import READ_TOKENS, update_summary
 from memory_course.memory.window import sendable, shrink_tool_results, squeeze
 from memory_course.text.tokens import count_tokens
@@ -88,6 +88,8 @@ class TieredMemory:
             # The recent turns have nothing to do with the question, so all but the last make way.
             memory = with_notes(self._newest(turns[-1:], room // 2))
             found, spare = _unseen(hits, memory, facts), self.tokens - count_tokens(memory)
+        if looks_back and count_tokens(hit.message for hit in found) < spare:
+            found += _unseen(newest_statements(archive, 2 * limit), memory, facts)
         return memory + quote(found, text, spare, facts.update_text)
 
     def evict(self, state: ThreadState, recent: Sequence[BaseMessage]) -> ThreadState:
