@@ -11,7 +11,7 @@ def open_desk(model, saver):
 """
 
 WRONG = {
-    "08.1": ["copies_after_ten_turns = 20", "copies_after_ten_turns = 55"],
+    "08.1": [f"copies_after_ten_turns = {copies}" for copies in (20, 55, 300)],
     "08.2": [
         """
 def copy_history(source, target):
@@ -42,6 +42,7 @@ def copy_history(source, target):
         DESK.replace("THREAD", "threads.setdefault(customer, str(uuid.uuid4()))"),
         DESK.replace("THREAD", "str(hash(customer))"),
         DESK.replace("THREAD", "'support'"),
+        DESK.replace("THREAD", "customer.lower()"),
     ],
     "08.4": [
         """

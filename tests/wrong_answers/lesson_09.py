@@ -3,6 +3,14 @@ WRONG = {
     "09.2": [
         """
 def guarded_turn(model, store, lock_for, thread_id, text):
+    with lock_for(thread_id + text):
+        prompt = [*store.load(thread_id), HumanMessage(text)]
+        reply = model.invoke(prompt)
+        store.save(thread_id, [*prompt, reply])
+    return reply.text
+""",
+        """
+def guarded_turn(model, store, lock_for, thread_id, text):
     question = HumanMessage(text)
     reply = model.invoke([*store.load(thread_id), question])
     with lock_for(thread_id):
@@ -28,6 +36,15 @@ def guarded_turn(model, store, lock_for, thread_id, text):
 """,
     ],
     "09.3": [
+        """
+def own_transcript(users, threads, token, thread_id):
+    if token not in users:
+        raise HTTPException(401)
+    thread = threads.get(thread_id)
+    if thread is None or users[token] not in thread["owner"]:
+        raise HTTPException(404)
+    return thread["messages"]
+""",
         """
 def own_transcript(users, threads, token, thread_id):
     if token not in users:

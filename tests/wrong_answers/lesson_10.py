@@ -37,6 +37,13 @@ WRONG = {
     "10.2": [
         """
 def save_nightly_facts(store, user_id, messages):
+    for message in messages:
+        if message.type != "ai":
+            for subject, value in extract_facts(message.text).items():
+                store.put(("facts", user_id), subject, {"subject": subject, "value": value})
+""",
+        """
+def save_nightly_facts(store, user_id, messages):
     for message in messages[::2]:
         for subject, value in extract_facts(message.text).items():
             store.put(("facts", user_id), subject, {"subject": subject, "value": value})

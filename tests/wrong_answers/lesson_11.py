@@ -56,6 +56,14 @@ def choose_passages(older, hits, max_tokens):
 def hybrid_search(searches, query, limit):
     earned = Counter()
     for search in searches:
+        for place, position in enumerate(search(query, 20)):
+            earned[position] += 1 / (60 + place)
+    return sorted(earned, key=lambda p: (earned[p], p), reverse=True)[:limit]
+""",
+        """
+def hybrid_search(searches, query, limit):
+    earned = Counter()
+    for search in searches:
         for place, position in enumerate(search(query, limit), start=1):
             earned[position] += 1 / (60 + place)
     return sorted(earned, key=lambda p: (earned[p], p), reverse=True)[:limit]

@@ -17,6 +17,17 @@ def prompt_bill(replies, price, cached_price):
     "12.3": [
         """
 def stream_to_page(agent, text):
+    for piece, metadata in list(agent.stream({"messages": [text]}, stream_mode="messages")):
+        if metadata["langgraph_node"] == "model":
+            yield piece.text
+""",
+        """
+def stream_to_page(agent, text):
+    first, *rest = agent.invoke({"messages": [text]})["messages"][-1].text.split(" ")
+    yield from [first, *(" " + word for word in rest)]
+""",
+        """
+def stream_to_page(agent, text):
     for piece, metadata in agent.stream({"messages": [text]}, stream_mode="messages"):
         if piece.type == "AIMessageChunk":
             yield piece.text
@@ -33,6 +44,13 @@ def stream_to_page(agent, text):
 """,
     ],
     "12.4": [
+        """
+def steady_window(history, max_tokens):
+    turns = split_turns(history)
+    while sum(map(count_tokens, turns)) > max_tokens:
+        turns = turns[3:]
+    return [message for turn in turns for message in turn]
+""",
         """
 def steady_window(history, max_tokens):
     turns = split_turns(history)

@@ -9,15 +9,39 @@ def clean_tool_call(request, handler):
         """
 def clean_tool_call(request, handler):
     result = handler(request)
-    redact_message(result)
+    if isinstance(result.content, str):
+        result.content = redact(result.content)
+    if isinstance(result.artifact, dict):
+        result.artifact = {
+            key: redact(item) if isinstance(item, str) else item
+            for key, item in result.artifact.items()
+        }
     return result
 """,
         """
 def clean_tool_call(request, handler):
+    from memory_course.memory.redaction import redact_message
     return redact_message(handler(request)).model_copy(update={"artifact": None})
 """,
     ],
     "13.3": [
+        """
+def erase_customer(saver, store, user_id):
+    for thread_id in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
+        if thread_id.startswith(f"{user_id}:"):
+            saver.delete_thread(thread_id)
+    for item in store.search(("facts", user_id), limit=1000):
+        store.delete(item.namespace, item.key)
+""",
+        """
+def erase_customer(saver, store, user_id):
+    for thread_id in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
+        if thread_id.rsplit(":", 1)[0] == user_id:
+            saver.delete_thread(thread_id)
+    while items := store.search(("facts", user_id)):
+        for item in items:
+            store.delete(item.namespace, item.key)
+""",
         """
 def erase_customer(saver, store, user_id):
     for thread_id in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
@@ -40,6 +64,16 @@ def erase_customer(saver, store, user_id):
 """,
     ],
     "13.4": [
+        """
+def redact_stream(pieces):
+    held = ""
+    for piece in pieces:
+        held += piece
+        safe = len(held.rstrip("0123456789 -"))
+        yield redact(held[:safe])
+        held = held[safe:]
+    yield redact(held)
+""",
         """
 def redact_stream(pieces):
     for piece in pieces:

@@ -20,10 +20,14 @@ from memory_course.teaching.exercise import exercise, expect, expect_messages, t
     "The first checkpoint holds 2 messages and the second holds 4. Add up all ten.",
 )
 def copies_after_ten_turns(answer: Any) -> None:
+    copies = sum(2 * turn for turn in range(1, 11))
+    too_many = isinstance(answer, int | float) and answer > copies
     expect(
-        answer == sum(2 * turn for turn in range(1, 11)),
+        answer == copies,
         tried="adding up the messages of every checkpoint",
-        expected="a whole number that counts a message again in each checkpoint that holds it",
+        expected='fewer. How many checkpoints does durability="exit" save in a turn?'
+        if too_many
+        else "a whole number that counts a message again in each checkpoint that holds it",
         got=repr(answer),
     )
 
@@ -72,8 +76,8 @@ def copy_history(answer: Any) -> None:
     "Make the thread id from the customer's account name alone, with no dict and no counter.",
 )
 def open_desk(answer: Any) -> None:
-    said: dict[str, list[str]] = {"mira": [], "tomas": [], "wen": [], "mira2": []}
-    runs = (["mira", "tomas", "mira"], ["tomas", "wen", "mira"], ["mira2", "wen", "tomas"])
+    said: dict[str, list[str]] = {"mira": [], "tomas": [], "wen": [], "mira2": [], "Mira": []}
+    runs = (["mira", "tomas", "mira"], ["tomas", "wen", "mira"], ["mira2", "Mira", "wen", "tomas"])
     with SqliteSaver.from_conn_string(":memory:") as saver:
         for restarts, customers in enumerate(runs):
             model = OfflineModel()

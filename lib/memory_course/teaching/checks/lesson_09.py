@@ -90,6 +90,12 @@ def guarded_turn(answer: Any) -> None:
         expect_messages(store.messages, whole, tried=f"{tried}, then reading the thread")
         expect_messages(prompt, whole[:-1], tried=f"{tried}, then reading the prompt")
         expect(text == reply.text, tried=tried, expected=repr(reply.text), got=repr(text))
+    first_names, store.names = store.names, set()
+    tried = "a second turn on the same thread, with another text"
+    with trying(tried):
+        answer(model, store, store.lock_for, thread_id, "My bell is loose.")
+    same_lock = f"the same lock as before, {sorted(first_names)}"
+    expect(store.names == first_names, tried=tried, expected=same_lock, got=sorted(store.names))
     with suppress(ContextOverflowError):
         answer(OfflineModel(context_limit=0), store, store.lock_for, thread_id, question.text)
     expect(not store.held, tried="a model error", expected="no lock left held", got=store.held)
@@ -102,10 +108,11 @@ def guarded_turn(answer: Any) -> None:
     "Use threads.get(thread_id). Raise the very same 404 for no thread and for the wrong owner.",
 )
 def own_transcript(answer: Any) -> None:
-    users = {"token-m": "mira", "token-t": "tomas"}
+    users = {"token-m": "mira", "token-t": "tomas", "token-tom": "tom"}
     threads: dict[str, dict[str, Any]] = {
         "t1": {"owner": "mira", "messages": [HumanMessage("I live at 12 Quay Street.")]},
         "t2": {"owner": "tomas", "messages": []},
+        "t3": {"owner": "tom", "messages": []},
     }
 
     def ask(token: str | None, thread_id: str) -> tuple[int, object]:
@@ -118,12 +125,15 @@ def own_transcript(answer: Any) -> None:
     cases: dict[int, list[tuple[str | None, str]]] = {
         200: [("token-m", "t1"), ("token-t", "t2")],
         401: [(None, "t1"), ("mira", "t1"), ("made-up", "t9")],
-        404: [("token-t", "t9"), ("token-t", "t1"), ("token-m", "t2")],
+        404: [("token-t", "t9"), ("token-t", "t1"), ("token-tom", "t2"), ("token-t", "t3")],
     }
+    owners = {thread_id: thread["owner"] for thread_id, thread in threads.items()}
     for status, requests in cases.items():
         for token, thread_id in requests:
             got, body = ask(token, thread_id)
-            tried = f"the token {token!r} asking for {thread_id!r} (t1 is Mira's, t2 is Tomas's)"
+            tried = (
+                f"the token {token!r} asking for {thread_id!r}. Users: {users}. Owners: {owners}"
+            )
             expect(got == status, tried=tried, expected=f"status {status}", got=f"status {got}")
             if status == 200:
                 wanted = threads[thread_id]["messages"]

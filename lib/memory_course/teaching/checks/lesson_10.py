@@ -1,14 +1,13 @@
 """Checks for lesson 10: facts that must survive."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
-from langgraph.store.base import Op, Result, SearchOp
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.store.memory import InMemoryStore
 
 from memory_course.models import OfflineModel, record
+from memory_course.teaching.checks.paging import ShortPages
 from memory_course.teaching.exercise import exercise, expect, trying
 
 
@@ -33,6 +32,10 @@ def two_searches(answer: Any) -> None:
 
 
 _GREETING = AIMessage("Hello. My name is Tally.")
+_LOOKUP = [
+    AIMessage("", tool_calls=[{"name": "read_review", "args": {}, "id": "1"}]),
+    ToolMessage("Five stars. My name is Ines.", tool_call_id="1"),
+]
 _NIGHTS: list[tuple[str, list[BaseMessage], dict[str, str]]] = [
     ("mira", [HumanMessage("My name is Mira."), _GREETING], {"name": "Mira"}),
     (
@@ -47,7 +50,7 @@ _NIGHTS: list[tuple[str, list[BaseMessage], dict[str, str]]] = [
     ),
     (
         "mira",
-        [HumanMessage("My new address is 7 Mill Lane.")],
+        [HumanMessage("My new address is 7 Mill Lane."), *_LOOKUP],
         {"name": "Mira", "address": "7 Mill Lane"},
     ),
 ]
@@ -72,21 +75,6 @@ def save_nightly_facts(answer: Any) -> None:
         expect(saved == wanted, tried=tried, expected=wanted, got=saved)
 
 
-class _ShortPages(InMemoryStore):
-    """Gives at most ten items for a search, and ends a loop that would never end."""
-
-    searches = 0
-
-    def batch(self, ops: Iterable[Op]) -> list[Result]:
-        ops = [
-            op._replace(limit=min(op.limit, 10)) if isinstance(op, SearchOp) else op for op in ops
-        ]
-        self.searches += sum(isinstance(op, SearchOp) for op in ops)
-        if self.searches > 500:
-            raise RuntimeError("The store was searched over 500 times. Does the loop end?")
-        return super().batch(ops)
-
-
 @exercise(
     "10.3",
     "clear_facts",
@@ -96,7 +84,7 @@ class _ShortPages(InMemoryStore):
 def clear_facts(answer: Any) -> None:
     others = [("facts", "wendy"), ("orders", "wen")]
     for count in (3, 0, 37):
-        store = _ShortPages()
+        store = ShortPages()
         keys = [f"subject {n}" for n in range(count)]
         for namespace in others:
             store.put(namespace, "subject 0", {"value": "kept"})

@@ -111,6 +111,8 @@ def hybrid_search(answer: Any) -> None:
         ([[1, 5], [2, 5], [3, 1]], 4, [1, 5, 3, 2]),
         ([[*range(20), 40], [50, 40]], 1, [50]),
         ([[], []], 3, []),
+        # Places 5 and 14 just beat places 1 and 20, but only if the first place is 1.
+        ([[1, 10, 11, 12, 2], [*range(20, 33), 2, *range(33, 38), 1]], 2, [2, 1]),
     ]
 
     def returning(ranking: list[int]) -> Callable[[str, int], list[int]]:

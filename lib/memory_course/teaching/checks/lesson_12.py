@@ -5,7 +5,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import before_model
+from langchain.agents.middleware import after_agent, before_model
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.tools import tool
@@ -99,6 +99,28 @@ def stream_to_page(answer: Any) -> None:
             page = "".join(pieces)
         expect(page == reply, tried=tried, expected=repr(reply), got=repr(page))
         expect(len(pieces) > 1, tried=tried, expected="the reply in several pieces", got=pieces)
+    _expect_no_waiting(answer, model)
+
+
+def _expect_no_waiting(answer: Any, model: OfflineModel) -> None:
+    """A streaming agent takes its next step only when the pieces so far have been read."""
+    events = []
+
+    @after_agent
+    def finish(state: Any, runtime: Any) -> None:
+        events.append("finished")
+
+    tried = "watching when the pieces reach the page"
+    with trying(tried):
+        for piece in answer(create_agent(model, middleware=[finish]), "Hello."):
+            if piece:
+                events.append("piece")
+    expect(
+        events[:1] == ["piece"],
+        tried=tried,
+        expected="the first piece while the agent is still running",
+        got="nothing until the agent had finished",
+    )
 
 
 @exercise(
@@ -120,10 +142,13 @@ def steady_window(answer: Any) -> None:
             _expect_window(window, history, budget, tried)
             starts[length] = len(history) - len(window)
         moves = sum(starts[old] != starts[new] for old, new in pairwise(sorted(starts)))
+        too_long = sum(start > 0 for start in starts.values())
+        allowed = too_long // 4 + 1
         expect(
-            moves <= len(turns) // 4,
+            moves <= allowed,
             tried=f"a chat growing to {len(turns)} turns, with max_tokens={budget}",
-            expected=f"a first message that changes at most {len(turns) // 4} times",
+            expected=f"a first message that changes at most {allowed} times in the {too_long} "
+            "turns on which the history does not fit",
             got=f"{moves} changes",
         )
 

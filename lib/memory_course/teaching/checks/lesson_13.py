@@ -1,5 +1,6 @@
 """Checks for lesson 13: privacy."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,10 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.memory import InMemoryStore
 
 from memory_course.memory.redaction import REDACTED, redact
 from memory_course.models import OfflineModel
+from memory_course.teaching.checks.paging import ShortPages
 from memory_course.teaching.exercise import exercise, expect, trying
 
 # The card networks' published test numbers.
@@ -58,7 +59,8 @@ def _say(saver: Any, thread_id: str, text: str, customer: str = "") -> None:
     "13.2",
     "clean_tool_call",
     "Call handler(request) first. Which fields of its result end up in a checkpoint?",
-    "All of them do. One of the two functions imported above cleans a whole message.",
+    "Both content and artifact do. Write a function that redacts a string, and calls itself on "
+    "each item of a list and each value of a dict. It returns anything else as it is.",
 )
 def clean_tool_call(answer: Any) -> None:
     def results(card: str) -> list[tuple[Any, Any]]:
@@ -102,9 +104,9 @@ def _run_billing_tool(wrapper: Any, result: tuple[Any, Any]) -> tuple[list[tuple
 )
 def erase_customer(answer: Any) -> None:
     facts = {"wen": 2, "wendy": 3, "owen": 1, "tomas": 125}
-    threads = ["owen:repair", "tomas:wen", "wen:delivery", "wen:repair", "wendy:repair"]
+    threads = ["owen:repair", "tomas:wen", "wen:order:4471", "wen:repair", "wendy:repair"]
     for user in ("wen", "tomas", "mira"):
-        saver, store = InMemorySaver(), InMemoryStore()
+        saver, store = InMemorySaver(), ShortPages()
         for thread_id in threads:
             _say(saver, thread_id, "Hello.")
         for owner, count in facts.items():
@@ -116,7 +118,10 @@ def erase_customer(answer: Any) -> None:
         left = [t for t in threads if saver.get(RunnableConfig(configurable={"thread_id": t}))]
         others = [t for t in threads if t.split(":")[0] != user]
         expect(left == others, tried=tried, expected=f"threads {others}", got=f"threads {left}")
-        known = {owner: len(store.search(("facts", owner), limit=200)) for owner in facts}
+        known = {
+            owner: sum(store.get(("facts", owner), f"fact {n}") is not None for n in range(count))
+            for owner, count in facts.items()
+        }
         wanted = {owner: 0 if owner == user else count for owner, count in facts.items()}
         expect(known == wanted, tried=tried, expected=f"facts {wanted}", got=f"facts {known}")
 
@@ -132,6 +137,7 @@ def redact_stream(answer: Any) -> None:
     for text in (
         f"We charged {VISA} for order TB-4471.",
         f"Parcel 1234 5678 9012 3456 was paid with {MASTERCARD}, not with {AMEX}",
+        "Try {} or {} or {} again.".format(*(VISA.replace(" ", gap) for gap in ".\n\u2013")),
     ):
         for size in (5, 1, 23, len(text)):
             _expect_stream(answer, text, size)
@@ -143,7 +149,7 @@ def _expect_stream(answer: Any, text: str, size: int) -> None:
 
     def pieces() -> Iterator[str]:
         for start in range(0, len(text), size):
-            due = redact(text[:start].rstrip("0123456789 -.,"))
+            due = redact(re.sub(r"[^A-Za-z]+\Z", "", text[:start]))
             expected = f"{due!r} to be yielded before the next piece is taken"
             expect(len(shown) >= len(due), tried=tried, expected=expected, got=repr(shown))
             yield text[start : start + size]
