@@ -6,11 +6,15 @@ notebook cell fails, and when the process that started it ends, even if that one
 """
 
 import io
-import multiprocessing
+import os
+import secrets
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Listener
 from typing import Any, Self, TypeVar
 
 from memory_course.models import Prompt
@@ -23,6 +27,17 @@ __all__ = ["Worker", "deploy", "worker_model"]
 T = TypeVar("T")
 
 PATIENCE = 90  # seconds to wait for a worker; most of a first call goes on imports
+
+# A worker connects before its slow imports, so that several can load side by side.
+_CONNECT = """
+import os, sys
+from multiprocessing.connection import Client
+address, key = ("127.0.0.1", int(sys.argv[1])), os.environ["WORKER_KEY"].encode()
+pipe, lifeline = Client(address, authkey=key), Client(address, authkey=key)
+sys.path[:] = pipe.recv()
+from memory_course.teaching.workers.inside import obey
+obey(pipe, lifeline)
+"""
 
 
 class Worker:
@@ -108,14 +123,16 @@ class Worker:
     def _start(self) -> None:
         from IPython.core.getipython import get_ipython
 
-        context = multiprocessing.get_context("spawn")  # a fork would inherit our variables
-        self._pipe, theirs = context.Pipe()
-        self._running.enter_context(self._pipe)
-        process = context.Process(target=inside.obey, args=(theirs,), daemon=True)
-        with theirs:
-            process.start()
-        self._running.callback(process.join)
-        self._running.callback(process.kill)
+        # Not `multiprocessing.Process`: its helper process outlives ours, and a kernel that waits
+        # for it at shutdown is killed before it can clean up.
+        key = secrets.token_hex()
+        with Listener(("127.0.0.1", 0), authkey=key.encode()) as listener:
+            command = [sys.executable, "-P", "-c", _CONNECT, str(listener.address[1])]
+            process = subprocess.Popen(command, env=os.environ | {"WORKER_KEY": key})
+            self._running.callback(process.wait)
+            self._running.callback(process.kill)
+            self._pipe, _ = (self._running.enter_context(listener.accept()) for _ in range(2))
+        self._pipe.send(sys.path)
         if shell := get_ipython():
             shell.events.register("post_run_cell", self._stop_if_failed)
             self._running.callback(shell.events.unregister, "post_run_cell", self._stop_if_failed)

@@ -1,6 +1,5 @@
 """What runs inside a worker process."""
 
-import multiprocessing
 import os
 import pickle
 import signal
@@ -10,7 +9,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -40,9 +39,10 @@ _service = ExitStack()
 _app: Any = None
 
 
-def obey(pipe: Any) -> None:
+def obey(pipe: Any, lifeline: Any) -> None:
+    """Run each job that `pipe` brings, until the other end of `lifeline` closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the notebook decides what an interrupt stops
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[lifeline], daemon=True).start()
     while True:
         try:
             job = pipe.recv_bytes()
@@ -59,10 +59,9 @@ def obey(pipe: Any) -> None:
         pipe.send((result, failure, [(str(each.message), each.category) for each in raised]))
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
+def _exit_with_parent(lifeline: Any) -> None:
+    with suppress(EOFError, OSError):
+        lifeline.recv()  # nothing is ever sent
     os._exit(1)
 
 
