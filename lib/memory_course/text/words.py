@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import Stemmer
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 _COMMON = """a about again all also am an and any are as at be been being but by can could d did
 didn do does doesn don for from had has have he her here hers him his how i if in into is isn it its
@@ -62,4 +62,4 @@ def search_terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))  # a stemmer is not thread-safe
+    return str(EnglishStemmer().stemWord(word))  # a stemmer is not thread-safe
