@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,13 +11,22 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from langchain.tools import ToolRuntime
 from langchain_core.embeddings import Embeddings
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    messages_to_dict,
+)
+from langchain_core.tools import tool
+from openai.types.chat import ChatCompletionMessage
 
 from bots import all_rows, echo_bot, engine_for, questions, seen
 from memory_course import Assistant, count_tokens
 from memory_course.assistant import StorageError, Turn, tables
 from memory_course.evaluation.scenarios import support_chat
 from memory_course.models import OfflineModel, record
+from openai_server import OpenAIServer
 from servers import free_port
 from strategies import assert_acceptable
 
@@ -78,11 +87,11 @@ def test_no_user_sees_another_whatever_the_ids(url):
     with echo_bot(url, memory_tokens=400) as bot:
         for n, pair in enumerate(ids):
             bot.import_messages(
-                *pair, [f"My pin is PIN{n}X. The parrot said WORD{n}X.", *FILLER[:20]]
+                *pair, [f"My badge is PIN{n}X. The parrot said WORD{n}X.", *FILLER[:20]]
             )
             bot.reply(*pair, "Thanks.")
         for n, (user, thread) in enumerate(ids):
-            prompt = seen(bot, user, thread, "What is my pin, and what did the parrot say?")
+            prompt = seen(bot, user, thread, "What is my badge, and what did the parrot say?")
             assert f"WORD{n}X" in prompt
             others = [m for m, (other, _) in enumerate(ids) if other != user]
             assert not any(f"PIN{m}X" in prompt or f"WORD{m}X" in prompt for m in others)
@@ -256,3 +265,32 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         assert "Summary of this chat" in seen(bot, "mira", "march", "Hello")
         for question in ("Who chewed it?", "Any dog?"):  # by keyword, and by stored vector
             assert "puppy" in seen(bot, "mira", "march", question)
+
+
+def test_an_export_of_openais_client_can_be_sent_back_to_it(monkeypatch):
+    reply = ChatCompletionMessage(role="assistant", content="Hi").model_dump()
+    history = [
+        "half an emoji \ud83d",
+        reply,
+        *messages_to_dict([HumanMessage("a"), AIMessage("b")]),
+    ]
+    with OpenAIServer() as server:
+        server.use(monkeypatch)
+        with Assistant("sqlite://") as bot:
+            bot.import_messages("u", "t", history)
+            assert "half an emoji" in bot.reply("u", "t", "What was the first thing I said?")
+            with pytest.raises(ValueError, match=r"messages\[1\]"):
+                bot.import_messages("u", "t", ["fine", {"role": "tool", "content": "no id"}])
+
+
+def test_a_tool_that_answers_directly_is_streamed_and_any_artifact_is_stored():
+    @tool(return_direct=True, response_format="content_and_artifact")
+    def weather():
+        """Today's weather."""
+        return "Rain.", {date(2020, 1, 1): {3}}
+
+    with Assistant("sqlite://", tools=[weather]) as bot:
+        assert list(bot.stream("u", "t", "What is the weather?")) == ["Rain."]
+        assert bot.transcript("u", "t")[-1].artifact == {"2020-01-01": "{3}"}
+    with pytest.raises(StorageError, match="closed"):
+        bot.reply("u", "t", "Hello")

@@ -6,10 +6,12 @@ import os
 import random
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 from langgraph.errors import GraphRecursionError
@@ -212,3 +214,70 @@ def test_postgres_restarts_between_turns_and_during_one(needed):
         with echo_bot(url, overtake) as slow, pytest.raises(StorageError, match="changed"):
             slow.reply("u", "t", "too late")
         assert questions(bot) == ["before", "between", "during", "overtook"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_assistant_made_before_a_fork_serves_each_child_apart(url):
+    def serve(user):
+        for n in range(10):
+            bot.reply(user, "t", f"My badge is {user}-{n}")
+            assert bot.facts(user) == {"badge": f"{user}-{n}"}
+
+    with echo_bot(url) as bot:
+        serve("P")
+        fork = multiprocessing.get_context("fork")
+        children = [fork.Process(target=serve, args=[user], daemon=True) for user in "ABC"]
+        for child in children:
+            child.start()
+        serve("Q")
+        for child in children:
+            child.join(60)
+        assert [child.exitcode for child in children] == [0, 0, 0]
+        assert all(len(questions(bot, user)) == 10 for user in "ABCPQ")
+
+
+async def test_closing_on_the_event_loop_does_not_wait_for_it():
+    with pytest.raises(ValueError, match="user_id"), echo_bot("sqlite://") as bot:
+        await asyncio.gather(bot.areply("u", "t", "x"), bot.areply("", "t", "x"))
+
+
+async def test_a_turn_cancelled_after_its_reply_is_not_stored():
+    reached, cancelled = threading.Event(), threading.Event()
+
+    def slow(text):
+        reached.set()
+        cancelled.wait(60)
+        return {}
+
+    with echo_bot("sqlite://", extract=slow) as bot:
+        turn = asyncio.create_task(bot.areply("u", "t", "Pay invoice 7"))
+        await asyncio.to_thread(reached.wait, 60)
+        turn.cancel()
+        await asyncio.wait([turn])
+        cancelled.set()
+        await bot.areply("u", "t", "Pay invoice 7")
+        assert questions(bot) == ["Pay invoice 7"]
+
+
+def test_expiry_spares_a_thread_whose_turn_is_under_way(url):
+    sweeps = []
+
+    def sweep(messages):
+        sweeps.append(pool.submit(other.expire, timedelta(0)))
+        wait(sweeps, timeout=0.3)
+
+    with ThreadPoolExecutor() as pool, echo_bot(url) as other, echo_bot(url, sweep) as bot:
+        other.reply("u", "t", "long ago")
+        bot.reply("u", "t", "back again")
+        assert sweeps[0].result() == 0 and questions(bot) == ["long ago", "back again"]
+
+
+def test_a_failed_embedding_does_not_lose_the_turn():
+    class Down(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            raise ConnectionError
+
+    with echo_bot("sqlite://", embeddings=Down(size=2)) as bot:
+        bot.reply("u", "t", "Hello")
+        assert questions(bot) == ["Hello"]

@@ -82,6 +82,16 @@ def test_search_finds_a_turn_and_its_reply_in_any_script(said, reply, query):
         ("What if my pin is 1234?", {}),
         ('The letter says "my name is Bob".', {}),
         ("My sister lives in Oslo.", {}),
+        ("I don't think my order number is TB-1111", {}),
+        ("I doubt I'm allergic to nuts", {}),
+        ("Fix the grammar here:\n\nHello, my name is John Smith. I work at Acme.", {}),
+        ("Translate into French: My name is Pierre.", {}),
+        ("We moved to Postgres 16. I'm Sorry. My name is incorrect.", {}),
+        ("My password is hunter2!", {}),
+        ("Please note that my phone is +1 (555) 123-4567", {"phone": "+1 (555) 123-4567"}),
+        ("My address is 12 Main St, Leeds, by the way.", {"address": "12 Main St, Leeds"}),
+        ("My order number is TB-4471 thanks!", {"order number": "TB-4471"}),
+        ("I live in St. Louis", {"home": "St. Louis"}),
     ],
 )
 def test_only_plain_statements_become_facts(text, facts):
@@ -93,6 +103,7 @@ def test_only_plain_statements_become_facts(text, facts):
     [
         "Sorry, it's TB-2222.",
         "Make that TB-2222",
+        "My order number is not TB-1111, it's TB-2222.",
         "The order number is actually TB-2222.",
         "I changed my order number to TB-2222.",
     ],
@@ -115,6 +126,9 @@ def test_corrections_replace_the_old_value(correction):
         "41 11 11 11 11 11 11 11",
         "3782 822463 10005",
         "4222222222222",
+        "4111/1111/1111/1111",
+        "4111    1111    1111    1111",
+        "4111\\t1111\\t1111\\t1111",
         "５５５５５５５５５５５５４４４４",
     ],
 )
@@ -163,3 +177,54 @@ def test_room_that_a_search_leaves_goes_to_the_users_later_statements():
     state = memory.evict(ThreadState(), messages)
     quoted = memory.recall(ListArchive(messages), state, Facts(), "Where is the parcel?")[-1].text
     assert 0 < quoted.index(plan) < quoted.index(change)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1200\n4111\n1111\n1111\n1111\n3400\n5600\n7800\n9100",
+        "+42 222 22222222",
+        "DE89 4111 1111 1111 1111 00",
+        "41.11\n11.11\n11.11\n11.11",
+        "e3b0c44298fc1c14a4111111111111111fbf4c8996fb92427ae41e4649b934ca",
+    ],
+)
+def test_columns_phones_accounts_and_hashes_are_not_taken_for_cards(text):
+    assert redact(text) == text
+
+
+def learned(*said):
+    facts = Facts()
+    facts.learn(map(HumanMessage, said))
+    return facts
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "No, it's fine.",
+        "Please make that shorter.",
+        "Sorry, it's 3 days late.",
+        "Create a project. The name is Apollo.",
+        "Hi, I'm Canadian.",
+    ],
+)
+@pytest.mark.parametrize("fact", ["My name is Sarah.", "My name is Sarah. My id is TB-4471."])
+def test_an_ordinary_remark_changes_no_fact(fact, remark):
+    assert learned(fact, remark) == learned(fact)
+
+
+def test_a_fact_can_be_taken_back():
+    assert learned("I live in Paris.", "I no longer live in Paris.").current == {}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "still_true"),
+    [
+        ("My budget is $5000.", "My budget is $7000.", "The roofer quoted $5000."),
+        ("My daughter is 5.", "My daughter is 6.", "I pick my daughter up at 5."),
+        ("My order number is TB-4471.", "My order number is TB-9000.", "TB-4471 came broken."),
+    ],
+)
+def test_old_text_that_is_still_true_is_left_alone(first, second, still_true):
+    assert learned(first, second).update_text(still_true) == still_true

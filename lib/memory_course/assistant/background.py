@@ -15,6 +15,7 @@ Await = Callable[[Coroutine[Any, Any, Any]], Any]
 class Background:
     def __init__(self) -> None:
         self._running: set[Future[Any]] = set()
+        self._awaited: set[Future[None]] = set()
 
     def stream(self, work: Callable[[Callable[[str], None]], object]) -> Iterator[str]:
         """Yield what `work` emits, and raise what it raises. It finishes even if nobody reads."""
@@ -30,7 +31,8 @@ class Background:
         Cancelling the caller cancels those coroutines, and `work` sees `CancelledError`.
         """
         loop = asyncio.get_running_loop()
-        over: Future[None] = Future()
+        over: Future[None] = Future()  # cancelled when nobody is waiting any more
+        self._awaited.add(over)
 
         def on_loop(coroutine: Coroutine[Any, Any, Any]) -> Any:
             if over.done():
@@ -43,10 +45,13 @@ class Background:
         try:
             return await asyncio.wrap_future(self._start(lambda: work(on_loop)))
         finally:
-            over.set_result(None)
+            over.cancel()
+            self._awaited.discard(over)
 
     def finish(self) -> None:
-        """Wait for all work to end."""
+        """Wait for all work to end. Work that needs the event loop, which we may block, stops."""
+        for over in self._awaited.copy():
+            over.cancel()
         wait(self._running.copy())
 
     def _start(self, work: Callable[[], T]) -> Future[T]:

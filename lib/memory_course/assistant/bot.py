@@ -1,8 +1,11 @@
 """The Assistant: an agent, a tiered memory and a database, joined by one method, `_turn`."""
 
+import asyncio
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self
 
 from langchain.agents import create_agent
@@ -10,28 +13,28 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import (
     BaseMessage,
-    HumanMessage,
     MessageLikeRepresentation,
     SystemMessage,
-    convert_to_messages,
 )
 from langchain_core.tools import BaseTool
 
-from memory_course.assistant.background import Background
+from memory_course.assistant.background import Await, Background
+from memory_course.assistant.incoming import checked_messages, checked_text, encodable
 from memory_course.assistant.middleware import RecallMiddleware, Turn
 from memory_course.assistant.storage import Storage, key
+from memory_course.assistant.streaming import stream_reply
 from memory_course.assistant.thread import StoredThread
-from memory_course.memory.archive import embed
+from memory_course.memory.archive import Vectors, embed
 from memory_course.memory.extraction import extract_facts
-from memory_course.memory.facts import Extractor, Facts
-from memory_course.memory.redaction import redact, redact_message
-from memory_course.memory.tiers import TieredMemory
+from memory_course.memory.facts import Change, Extractor, Facts
+from memory_course.memory.redaction import redact_message
+from memory_course.memory.tiers import ThreadState, TieredMemory
 from memory_course.models import get_model, get_summary_model
+from memory_course.text.turns import with_text
 
-MAX_MESSAGE_CHARS = 100_000
-MAX_STEPS = (
-    50  # model calls and rounds of tool calls in one turn, so that a loop cannot run up a bill
-)
+_log = logging.getLogger(__name__)
+
+MAX_STEPS = 50  # model calls and rounds of tool calls in a turn: a loop must not run up a bill
 
 
 class Assistant:
@@ -78,33 +81,28 @@ class Assistant:
     async def areply(self, user_id: str, thread_id: str, text: str) -> str:
         """As `reply`, with the model and tools awaited on the caller's event loop."""
         turn = _checked(user_id, thread_id, text)
-        return await self._background.run(
-            lambda wait: self._turn(turn, lambda **call: wait(self._agent.ainvoke(**call)))
-        )
+
+        def work(wait: Await) -> str:
+            return self._turn(
+                turn,
+                lambda **call: wait(self._agent.ainvoke(**call)),
+                before_saving=lambda: wait(asyncio.sleep(0)),  # raises if the caller has gone
+            )
+
+        return await self._background.run(work)
 
     def stream(self, user_id: str, thread_id: str, text: str) -> Iterator[str]:
         """Yield the reply in pieces. Once begun, the turn is stored even if you stop reading."""
         turn = _checked(user_id, thread_id, text)
-
-        def run(emit: Callable[[str], None], **call: Any) -> Any:
-            step: Any
-            for mode, step in self._agent.stream(**call, stream_mode=["messages", "values"]):
-                if mode == "values":
-                    state = step
-                elif step[1]["langgraph_node"] == "model" and step[0].text:
-                    emit(str(step[0].text))
-            return state
-
         return self._background.stream(
-            lambda emit: self._turn(turn, lambda **call: run(emit, **call))
+            lambda emit: self._turn(turn, partial(stream_reply, self._agent, emit))
         )
 
     def preview(self, user_id: str, thread_id: str, text: str) -> list[BaseMessage]:
         """The messages that `reply` would send. This stores nothing and calls no chat model."""
         turn = _checked(user_id, thread_id, text)
         thread = self._storage.read(*_keys(user_id, thread_id))
-        memory = self._recall(thread, self._storage.facts(thread.user), turn)
-        return [*self._instructions, *memory, *turn.prompt]
+        return [*self._instructions, *self._prompt(thread, self._storage.facts(thread.user), turn)]
 
     def transcript(self, user_id: str, thread_id: str) -> list[BaseMessage]:
         """Every message of a thread, whatever the model still sees."""
@@ -120,14 +118,11 @@ class Assistant:
     ) -> None:
         """Add an existing conversation to the end of a thread. This calls no chat model."""
         keys = _keys(user_id, thread_id)
-        if isinstance(messages, str | dict | BaseMessage):
-            raise TypeError("import_messages takes a list of messages, not a single one.")
-        new = convert_to_messages(messages)
-        for message in new:
-            _check_size(message.text if message.type != "tool" else "")
-        new = [redact_message(message) for message in new]
+        new = checked_messages(messages)
+        vectors = embed(self._memory.embeddings, new)
         with self._storage.hold(*keys) as thread:
-            self._save(thread, self._storage.facts(thread.user), new, summarise=False)
+            state, learned = self._digest(thread, self._storage.facts(thread.user), new)
+            self._storage.append(thread, new, state, learned, vectors)
 
     def forget(self, user_id: str) -> None:
         """Erase a user's transcripts, summaries, facts and index entries."""
@@ -143,7 +138,7 @@ class Assistant:
         return self._storage.expire(time.time() - older_than.total_seconds())
 
     def close(self) -> None:
-        """Wait for streamed turns to be stored, then close the database."""
+        """Wait for streamed turns, cancel any `areply` under way, and close the database."""
         self._background.finish()
         self._storage.database.close()
 
@@ -153,32 +148,46 @@ class Assistant:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _turn(self, turn: Turn, run_agent: Callable[..., Any]) -> str:
-        """Lock the thread, recall, run the agent, save. No transaction waits on the model."""
-        [question] = turn.prompt
+    def _turn(
+        self,
+        turn: Turn,
+        run_agent: Callable[..., Any],
+        before_saving: Callable[[], object] = lambda: None,
+    ) -> str:
+        """Lock the thread, recall, run the agent, save. No transaction waits on a model."""
         with self._storage.hold(*_keys(turn.user_id, turn.thread_id)) as thread:
             facts = self._storage.facts(thread.user)
-            prompt = [*self._recall(thread, facts, turn), question]
-            state = run_agent(
-                input={"messages": [question.model_copy()]},
+            prompt = self._prompt(thread, facts, turn)
+            result = run_agent(
+                input={"messages": [prompt[-1].model_copy()]},
                 context=Turn(turn.user_id, turn.thread_id, prompt),
             )
-            new = [question, *map(redact_message, state["messages"][1:])]
-            self._save(thread, facts, new, summarise=True)
+            new = [*turn.prompt, *map(redact_message, result["messages"][1:])]
+            state, learned = self._digest(thread, facts, new)
+            state = self._memory.summarise(thread, state)
+            vectors = self._vectors(new)
+            before_saving()
+            self._storage.append(thread, new, state, learned, vectors)
         return str(new[-1].text)
 
-    def _recall(self, thread: StoredThread, facts: Facts, turn: Turn) -> list[BaseMessage]:
-        return self._memory.recall(thread, thread.state, facts, turn.prompt[-1].text)
+    def _prompt(self, thread: StoredThread, facts: Facts, turn: Turn) -> list[BaseMessage]:
+        memory = self._memory.recall(thread, thread.state, facts, turn.prompt[-1].text)
+        return [with_text(message, encodable) for message in (*memory, *turn.prompt)]
 
-    def _save(
-        self, thread: StoredThread, facts: Facts, new: list[BaseMessage], summarise: bool
-    ) -> None:
+    def _digest(
+        self, thread: StoredThread, facts: Facts, new: list[BaseMessage]
+    ) -> tuple[ThreadState, list[Change]]:
+        """The thread's state once `new` has joined it, and what `new` says of the user."""
         recent = thread.fetch(range(thread.state.window_start, len(thread)))
         learned = facts.learn(new, recent, self._extract)
-        state = self._memory.evict(thread.state, [*recent, *new])
-        if summarise:
-            state = self._memory.summarise(thread, state)
-        self._storage.append(thread, new, state, learned, embed(self._memory.embeddings, new))
+        return self._memory.evict(thread.state, [*recent, *new]), learned
+
+    def _vectors(self, new: list[BaseMessage]) -> dict[int, Vectors]:
+        try:
+            return embed(self._memory.embeddings, new)
+        except Exception as error:  # the reply must not be lost: keywords will still find it
+            _log.warning("A turn is stored with no embedding, after %s.", type(error).__name__)
+            return {}
 
 
 def _keys(user_id: str, thread_id: str) -> tuple[str, str]:
@@ -186,17 +195,6 @@ def _keys(user_id: str, thread_id: str) -> tuple[str, str]:
 
 
 def _checked(user_id: str, thread_id: str, text: str) -> Turn:
-    """A turn with no memory yet, and no card number. Bad input stops here."""
+    """A turn with no memory yet. Bad input stops here."""
     _keys(user_id, thread_id)
-    if not isinstance(text, str):
-        raise TypeError(f"text must be a string, not {type(text).__name__}.")
-    _check_size(text)
-    return Turn(user_id, thread_id, [HumanMessage(redact(text))])
-
-
-def _check_size(text: str) -> None:
-    if len(text) > MAX_MESSAGE_CHARS:
-        raise ValueError(
-            f"A message has {len(text):,} characters; the limit is {MAX_MESSAGE_CHARS:,}. "
-            "Nothing was stored."
-        )
+    return Turn(user_id, thread_id, [checked_text(text)])

@@ -1,11 +1,12 @@
 """What the Assistant asks of a database. `sqlite.py` and `postgres.py` each supply it."""
 
+import os
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 from sqlalchemy import Connection, Engine, inspect, select
@@ -27,11 +28,17 @@ class Database(ABC):
     engine: Engine
 
     def __init__(self) -> None:
+        self._closed = False
+        self.reset_locks()
+
+    def reset_locks(self) -> None:
+        """Start with no locks: in a new process, those of its parent are not ours."""
         self._queues: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
         self._mutex = threading.Lock()
 
     def set_up(self) -> None:
         """Make the tables if they are missing. Refuse a format that this release cannot read."""
+        _open.add(self)
         with self.errors(), self.lock(SET_UP):
             with self.transaction() as connection:
                 found = None
@@ -53,6 +60,8 @@ class Database(ABC):
     @contextmanager
     def transaction(self, writing: str | None = None) -> Iterator[Connection]:
         """All or nothing. `writing` names the user whose other writers must wait."""
+        if self._closed:
+            raise StorageError("This Assistant has been closed.")
         with self.errors(), self.engine.begin() as connection:
             if writing is not None:
                 self.begin_writing(connection, writing)
@@ -84,16 +93,17 @@ class Database(ABC):
         """Raise the driver's errors as `StorageError`, without the SQL or its parameters."""
         try:
             yield
-        except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+        except (DBAPIError, OSError, self.engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             where = self.engine.url.set(query={}).render_as_string(hide_password=True)
             raise StorageError(f"Cannot use {where}: {cause}") from None
 
     def close(self) -> None:
+        self._closed = True
         self.engine.dispose()
 
     def _alone(self, action: Callable[[int], object], thread: int) -> object:
-        with self._mutex:
+        with self._mutex, self.errors():
             return action(thread)
 
     @abstractmethod
@@ -119,3 +129,22 @@ class Database(ABC):
     @abstractmethod
     def scrub(self) -> None:
         """Remove what is left of deleted rows, as far as this database allows."""
+
+
+# Some servers fork their workers after the Assistant is made. Two processes on one connection
+# would read each other's rows, so no idle connection may be inherited.
+_open: WeakSet[Database] = WeakSet()
+
+
+def _before_fork() -> None:
+    for database in list(_open):
+        database.engine.dispose()
+
+
+def _in_child() -> None:
+    for database in list(_open):
+        database.reset_locks()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

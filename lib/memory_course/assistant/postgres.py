@@ -15,6 +15,8 @@ from memory_course.assistant.database import Database, StorageError
 _THREADS = "hashtext(concat('assistant threads ', current_schema()))"
 _USERS = "hashtext(concat('assistant users ', current_schema()))"
 
+_inherited: list[object] = []  # a parent process's connections, which must never be used or closed
+
 
 class Postgres(Database):
     def __init__(self, url: URL) -> None:
@@ -25,6 +27,10 @@ class Postgres(Database):
             hide_parameters=True,
             max_overflow=5,
         )
+
+    def reset_locks(self) -> None:
+        super().reset_locks()
+        _inherited.append(getattr(self, "_locker", None))
         # One connection holds all of this process's locks, however many turns are under way.
         self._locker: Connection | None = None
 

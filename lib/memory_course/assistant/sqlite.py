@@ -17,7 +17,6 @@ from memory_course.assistant.database import Database, StorageError
 
 class Sqlite(Database):
     def __init__(self, url: URL) -> None:
-        super().__init__()
         self._folder = None
         if url.database in (None, "", ":memory:"):  # connections can share a file, but not RAM
             self._folder = tempfile.TemporaryDirectory()
@@ -25,14 +24,19 @@ class Sqlite(Database):
         self.path = Path(str(url.database)).expanduser().resolve()
         if not self.path.parent.is_dir():
             raise StorageError(f"Cannot make {self.path}: its folder does not exist.")
-        if not self.path.exists():
-            self.path.touch(mode=0o600)  # chats are private
         self.engine = create_engine(
             url.set(drivername="sqlite", database=str(self.path)),
             connect_args={"timeout": 60, "isolation_level": None},
             hide_parameters=True,
             pool_timeout=120,
         )
+        with self.errors():
+            if not self.path.exists():
+                self.path.touch(mode=0o600)  # chats are private
+        super().__init__()
+
+    def reset_locks(self) -> None:
+        super().reset_locks()
         self._locks: dict[int, BaseFileLock] = {}
         # Lock files are made and removed under this one, so that none is removed while in use.
         self._guard = FileLock(f"{self.path}-lock", thread_local=False)

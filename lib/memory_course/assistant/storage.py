@@ -14,7 +14,7 @@ from memory_course.assistant import tables
 from memory_course.assistant.database import Database, StorageError
 from memory_course.assistant.thread import FORGOTTEN, StoredThread, decode, encode, encode_message
 from memory_course.memory.archive import Vectors, term_weights
-from memory_course.memory.facts import Facts
+from memory_course.memory.facts import Change, Facts
 from memory_course.memory.tiers import ThreadState
 
 _threads = tables.threads.c
@@ -75,7 +75,7 @@ class Storage:
         thread: StoredThread,
         new: Sequence[BaseMessage],
         state: ThreadState,
-        learned: Sequence[tuple[str, str]],
+        learned: Sequence[Change],
         vectors: Mapping[int, Vectors],
     ) -> None:
         """Add messages, their index entries and what was learned from them: all or nothing."""
@@ -98,8 +98,8 @@ class Storage:
                 )
             if learned:
                 facts = self._facts(connection, thread.user)  # another thread may have added some
-                for subject, value in learned:
-                    facts.set(subject, value)
+                for learning in learned:
+                    facts.set(*learning)
                 # As lists of pairs, because PostgreSQL does not keep the order of JSON keys.
                 item = {name: list(entries.items()) for name, entries in vars(facts).items()}
                 self.database.store(connection).put(_namespace(thread.user), "facts", item)
@@ -112,8 +112,11 @@ class Storage:
         """Erase the threads last used before a time, and return how many there were."""
         idle = _threads.updated_at < before
         with self.database.transaction() as connection:
-            users = connection.scalars(select(_threads.user_key).where(idle).distinct()).all()
-        erased = sum(self._erase(user, idle & (_threads.user_key == user)) for user in users)
+            found = connection.execute(select(_threads.id, _threads.user_key).where(idle)).all()
+        erased = 0
+        for id, user in found:
+            with self.database.lock(id):  # a turn that is under way makes it no longer idle
+                erased += self._erase(user, idle & (_threads.id == id))
         self.database.scrub()
         return erased
 
@@ -146,7 +149,7 @@ def _open(url: str) -> Database:
         parsed = make_url(url)
     except (ArgumentError, ValueError):
         parsed = make_url("unknown://")  # the text is not echoed: it may hold a password
-    if parsed.get_backend_name() == "sqlite":
+    if parsed.get_backend_name() == "sqlite" and not (parsed.host or "uri" in parsed.query):
         from memory_course.assistant.sqlite import Sqlite
 
         return Sqlite(parsed)

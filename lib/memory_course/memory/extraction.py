@@ -5,112 +5,100 @@ transcript. So these rules take only plain statements.
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from memory_course.text.words import is_question, sentences
 
-_NAME = r"(?-i:[A-ZÀ-Þ][\w'’-]*(?: [A-ZÀ-Þ][\w'’-]*){0,3})"
-_SUBJECT = r"(?:new |current |correct |real )?(?P<subject>(?:[\w'’-]+ ){0,3}?[\w-]+)"
-_BECOMES = r"(?: is|['’]s(?= \S*\d)|:| should be| (?:has )?changed to)(?: now| really| actually)?"
-_VALUE = r"(?P<value>\S.*)"
-_I_AM = r"\bI(?:['’]m| am)"
-_NOT_A_NAME = r"(?!\w+(?:an|sh|se|ic|ch|st|im|ek|ss|du|th|(?-i:[A-Z]))\b)"  # Kenyan, Irish, OK
+SUBJECT = r"(?:new |current |correct |real )?(?P<subject>(?:[\w'’-]+ ){0,3}?[\w-]+)"
+BECOMES = r"(?: is|['’]s(?= \S*\d)|:| should be| (?:has )?changed to)(?: now| really| actually)?"
+VALUE = r"(?P<value>\S.*)"
+_NAME = r"(?-i:(?:St\. )?[A-ZÀ-Þ][\w'’-]*(?: [A-ZÀ-Þ][\w'’-]*){0,3})"
+_I_AM = r"I(?:['’]m| am)"
+_NOT_A_MOOD = r"(?!(?:sorry|fine|good|back|here|ready|done|not|ok|okay)\b)"
+_NOT_A_PEOPLE = r"(?!\w+(?:an|sh|se|ic|ch|st|im|ek|ss|du|th|(?-i:[A-Z]))\b)"  # Kenyan, Irish
+
+# Only these words may come before a statement. "I doubt", "Translate:" or a quotation mark may not.
+_LEADS = """actually afternoon again ah also and anyway btw but by correction evening for fyi good
+hello hey hi just know morning news no note now oh ok okay oops please record reference remember so
+some sorry thanks that the there update wait way well yes you"""
+_LEAD = rf"(?:[-*•] )?(?:(?:{'|'.join(_LEADS.split())})\b[,:!—–-]* ?)*"
 
 # Each rule is a subject, in which {} stands for the matched one, and a pattern.
 _RULES = [
-    (subject, re.compile(pattern, re.IGNORECASE))
+    (subject, re.compile(_LEAD + pattern, re.IGNORECASE))
     for subject, pattern in [
-        ("{}'s name", rf"\b(?:my|our) {_SUBJECT} is (?:called|named) (?P<value>{_NAME})"),
-        ("name", rf"^(?:hi|hello|hey)\b.{{0,12}}{_I_AM} (?P<value>{_NAME})$"),
-        ("name", rf"{_I_AM} {_NOT_A_NAME}(?P<value>{_NAME})$"),
-        ("name", rf"\bmy name['’]s (?P<value>{_NAME})"),
-        (
-            "home",
-            rf"\b(?:I|we)(?:['’]ve| have| now| just)* (?:live in|moved to) (?P<value>{_NAME})",
-        ),
-        ("employer", rf"\bI (?:now )?work (?:at|for) (?P<value>{_NAME})"),
+        ("{}'s name", rf"(?:my|our) {SUBJECT} is (?:called|named) (?P<value>{_NAME})"),
+        ("name", rf"(?:hi|hello|hey)\b.{{0,12}}{_I_AM} {_NOT_A_MOOD}(?P<value>{_NAME})$"),
+        ("name", rf"{_I_AM} {_NOT_A_MOOD}{_NOT_A_PEOPLE}(?P<value>{_NAME})$"),
+        ("name", rf"my name['’]s (?P<value>{_NAME})"),
+        ("home", rf"(?:I|we)(?: now)? live in (?P<value>{_NAME})"),
+        ("home", rf"I(?:['’]ve| have| just)* moved to (?P<value>{_NAME})"),
+        ("employer", rf"I (?:now )?work (?:at|for) (?P<value>{_NAME})"),
         ("{}", rf"{_I_AM} (?:now )?on the (?P<value>\w+) (?P<subject>(?:\w+ )?(?:plan|tier))\b"),
-        ("{}", rf"\bI(?:['’]ve| have)? (?:changed|updated) my {_SUBJECT} to {_VALUE}"),
-        ("{}", rf"\b(?:my|our) {_SUBJECT}{_BECOMES} {_VALUE}"),
+        ("{}", rf"I(?:['’]ve| have)? (?:changed|updated) my {SUBJECT} to {VALUE}"),
+        ("{}", rf"(?:my|our) {SUBJECT}{BECOMES} {VALUE}"),
     ]
 ]
-_ALLERGY = re.compile(rf"{_I_AM} (not )?allergic to (\w+(?: \w+)?)$", re.I)
-_RESTATED = re.compile(rf"\bthe {_SUBJECT}{_BECOMES} {_VALUE}", re.I)
-_AMENDED = re.compile(
-    r"^(?:(?:sorry|actually|oops|no|wait)\b.{0,40}\b(?:it['’]s|it is|it should be)(?: actually)?"
-    rf"|.{{0,20}}\b(?:make that|I meant)) {_VALUE}",
-    re.I,
-)
+_ALLERGY = re.compile(rf"{_LEAD}{_I_AM} (not |no longer )?allergic to (\w+(?: \w+)?)$", re.I)
+
+_PASTED = re.compile(r"(?<!details):\s*\n|```")  # what follows is someone else's text
+_NOT_THIS_BUT = re.compile(r" is(?: not|n['’]t) [^,;]{1,40}[,;] (?:it['’]s|it is|but) ")
+_REPORTED = re.compile(r"\b(?:if|suppose|imagine|pretend|translate|says|wrote|told)\b|[\"“]", re.I)
 _CLAUSE = re.compile(
-    r"(?:;|,|,? (?:and|but|so)) "
-    r"(?=(?:I|my|we|our|the|can|could|please|what|where|when|how)\b(?!['’]m [A-Z]))"
+    r"(?:;|,|,? (?:and|but|so)) (?=(?:I|my|we|our|the|can|could|please|what|where|when|how)\b)"
 )
-_UNSURE = re.compile(r"\b(?:if|whether|unless|suppose|pretend|says?|wrote|not|never)\b|[\"“]", re.I)
-_VALUE_END = re.compile(r"[,;] | \(| [-–—] | (?:and|but|so|because|if|not|now|by the way)\b")
+
+_VALUE_END = re.compile(r"; | \((?!\d)| [-–—] | (?:and|but|so|because|if|not|now|by the way)\b")
+_CODE = re.compile(r"(?:(?:[A-Z]{1,4} )?[^\s@\d]{0,64}[\d@]\S*(?: |$))+")
+_HAS_CODE = re.compile(r"\b(?:number|id|code|version|email address)$")
+_SECRET = re.compile(r"\b(?:pass(?:word|phrase|code)|pin|cv[vc])\b")
 _ATTRIBUTE = re.compile(
     r"^(?:favou?rite|preferred) |\b(?:name|colou?r|language|plan|tier|size|job|city|time ?zone)$"
 )
 _SPECIFIC = re.compile(rf"[^\d@]{{0,4}}\S*[\d@].*|(?:an? |the )?{_NAME}")
-_VAGUE = re.compile(r"(?:not|no|to|too|still|on|in|at|very|wrong|missing|\w+(?:ing|[^r]ed))\b")
+_VAGUE = re.compile(r"(?:not?|too?|still|[oi]n|at|very|wrong|incorrect|[a-z]+(?:ing|[^r]ed))\b")
 
 
 def extract_facts(text: str) -> dict[str, str]:
     """Subjects and their values: "My order number is TB-4471" gives {"order number": "TB-4471"}."""
     facts = {}
-    for clause in _clauses(text):
-        if (allergy := _ALLERGY.search(clause)) and not _UNSURE.search(clause[: allergy.start()]):
+    for clause in clauses(text):
+        if allergy := _ALLERGY.match(clause):
             facts[f"{allergy[2].lower()} allergy"] = "ruled out" if allergy[1] else "confirmed"
         for template, rule in _RULES:
-            if (match := rule.search(clause)) and not _UNSURE.search(clause[: match.start()]):
-                subject = template.format(_subject(match))
-                if value := _value(subject, match["value"]):
+            if match := rule.match(clause):
+                subject = template.format(subject_of(match))
+                if value := value_of(subject, match["value"]):
                     facts[subject] = value
                 break
     return facts
 
 
-def find_corrections(text: str, known: Container[str], previous: str = "") -> dict[str, str]:
-    """New values for `known` subjects that lean on context, such as "Sorry, it's TB-4417".
-
-    `previous` is the user's message before this one.
-    """
-    found = {}
-    for clause in _clauses(text):
-        if (match := _RESTATED.match(clause)) and _subject(match) in known:
-            found[_subject(match)] = _value(_subject(match), match["value"])
-        elif (match := _AMENDED.search(clause)) and len(last := extract_facts(previous)) == 1:
-            [(subject, old)] = last.items()
-            new = _value(subject, match["value"])
-            if same_kind(old, new):
-                found[subject] = new
-        previous = clause if extract_facts(clause) else previous
-    return {subject: value for subject, value in found.items() if value}
-
-
-def same_kind(old: str, new: str) -> bool:
-    """Whether `new` could correct `old`. A daughter may be both "Anna" and "5"."""
-
-    def kind(value: str) -> tuple[bool, bool]:
-        return "@" in value, "@" not in value and any(map(str.isdigit, value))
-
-    return kind(old) == kind(new)
-
-
-def _clauses(text: str) -> Iterator[str]:
-    for sentence in sentences(text):
-        clauses = _CLAUSE.split(sentence) if len(sentence) <= 400 else []
-        for clause in clauses:
+def clauses(text: str) -> Iterator[str]:
+    """The parts of `text` in which the user states something in their own voice."""
+    for sentence in sentences(_PASTED.split(text, maxsplit=1)[0]):
+        if len(sentence) > 400:
+            continue
+        sentence = _NOT_THIS_BUT.sub(" is ", sentence)
+        for clause in _CLAUSE.split(re.sub(r"(?i)^(h(?:i|ello|ey)), (?=I['’ ])", r"\1 ", sentence)):
             if not is_question(clause):
                 yield clause.rstrip(".! ")
+            if _REPORTED.search(clause):
+                break
 
 
-def _subject(match: re.Match[str]) -> str:
+def subject_of(match: re.Match[str]) -> str:
+    """The subject that a rule matched, in its one spelling."""
     subject = match.groupdict().get("subject", "").lower().replace("’", "'")
     return re.sub(r"^e-?mail$", "email address", subject)
 
 
-def _value(subject: str, rest: str) -> str:
-    """The value at the start of `rest`, unless it is a passing state, as in "my bike is broken"."""
-    value = _VALUE_END.split(rest)[0].strip()
+def value_of(subject: str, rest: str) -> str:
+    """The value at the start of `rest`; nothing if it is secret, or a passing state ("broken")."""
+    comma = r", (?=[a-z])" if subject.endswith("address") else ", "  # an address has its own
+    value = re.split(comma, _VALUE_END.split(rest)[0])[0].strip(" ,")
+    if _HAS_CODE.search(subject) and (code := _CODE.match(value)):
+        value = code[0].strip(" ,")
     specific = _SPECIFIC.fullmatch(value) or (_ATTRIBUTE.search(subject) and value.count(" ") < 3)
-    return value if specific and value.count(" ") < 6 and not _VAGUE.match(value) else ""
+    usable = value.count(" ") < 10 and not _VAGUE.match(value) and not _SECRET.search(subject)
+    return value if specific and usable else ""

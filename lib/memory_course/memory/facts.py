@@ -6,11 +6,18 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from memory_course.memory.extraction import extract_facts, find_corrections, same_kind
+from memory_course.memory.corrections import (
+    find_corrections,
+    find_denials,
+    is_correction,
+    may_rename,
+)
+from memory_course.memory.extraction import extract_facts
 from memory_course.text.turns import role_of
 from memory_course.text.words import sentences
 
 Extractor = Callable[[str], Mapping[str, str]]
+Change = tuple[str, str, bool]  # the arguments of `Facts.set`
 
 MAX_FACTS = 200  # past this, the fact that has gone longest unmentioned makes way
 MAX_FACT_CHARS = 300
@@ -23,12 +30,17 @@ class Facts:
     current: dict[str, str] = field(default_factory=dict)  # subject: value
     replaced: dict[str, str] = field(default_factory=dict)  # old value: its subject
 
-    def set(self, subject: str, value: str) -> None:
-        """Record a fact in place of any earlier value, unless it is too long or unprintable."""
-        if not (value and (subject + value).isprintable()) or len(subject + value) > MAX_FACT_CHARS:
+    def set(self, subject: str, value: str, corrects: bool = True) -> None:
+        """Record a fact, unless it is too long or unprintable. An empty value removes it.
+
+        `corrects` says that the earlier value is no longer true wherever it was said.
+        """
+        if not (subject + value).isprintable() or len(subject + value) > MAX_FACT_CHARS:
             return
         old = self.current.pop(subject, value)
-        if same_kind(old, value) and not _whole(old.casefold()).search(value.casefold()):
+        if not value:
+            return
+        if corrects and _differs(old, value):
             self.replaced[old] = subject
         self.replaced.pop(value, None)
         self.current[subject] = value
@@ -41,24 +53,26 @@ class Facts:
         messages: Iterable[BaseMessage],
         before: Sequence[BaseMessage] = (),
         extract: Extractor = extract_facts,
-    ) -> list[tuple[str, str]]:
+    ) -> list[Change]:
         """Record what the user states in `messages`, and return it. Only the user is believed.
 
         `before` holds the messages that came just before, to which a correction may refer.
         """
         previous = next((str(m.text) for m in reversed(before) if role_of(m) == "user"), "")
-        learned = []
-        for message in messages:
-            if role_of(message) == "user":
-                text = str(message.text)
-                found = dict(extract(text))
-                for subject, value in find_corrections(text, self.current, previous).items():
-                    found |= extract(f"My {subject} is {value}.")  # `extract` has the last word
-                for subject, value in found.items():
-                    self.set(subject, value)
-                    learned.append((subject, value))
-                previous = text
-        return learned
+        changes = []
+        for text in (str(m.text) for m in messages if role_of(m) == "user"):
+            found = dict.fromkeys(find_denials(text, self.current), "") | dict(extract(text))
+            for subject, value in find_corrections(text, self.current, previous).items():
+                found |= extract(f"My {subject} is {value}.")  # `extract` has the last word
+            if extract is extract_facts and "name" in self.current and not may_rename(text):
+                found.pop("name", None)
+            for subject, value in found.items():
+                changes.append(
+                    (subject, "" if value is None else str(value), is_correction(text, subject))
+                )
+                self.set(*changes[-1])
+            previous = text
+        return changes
 
     def replacing(self, wanted: Callable[[str, str], bool]) -> "Facts":
         """The same facts, with only the replacements for which `wanted(old, subject)` is true."""
@@ -70,28 +84,31 @@ class Facts:
             new = self.current.get(subject)
             if not new or old not in text or old in self.current.values():
                 continue
-            for sentence in {s for s in sentences(text) if old in s}:
-                if not _whole(new).search(sentence) and _is_about(sentence, subject, old):
-                    note = f"[since changed to {new}]".join(_whole(old).split(sentence))
-                    text = text.replace(sentence, note)
+            pieces, end = [], 0
+            for sentence in sentences(text):
+                start = text.index(sentence, end)
+                pieces += [text[end:start], _update_sentence(sentence, subject, old, new)]
+                end = start + len(sentence)
+            text = "".join(pieces) + text[end:]
         return text
 
 
-def asks_for_old(text: str, subject: str, old: str) -> bool:
-    """Whether `text` names a replaced value, or asks what a subject's value used to be."""
-    noun = "|".join(map(re.escape, subject.split()))
-    pattern = (
-        rf"\b(?:old|previous|original|former) (?:{noun})\b"
-        rf"|\bwas my (?:{noun})\b.{{0,40}}\b(?:before|originally|at first)\b"
-    )
-    return (old in text and bool(_whole(old).search(text))) or bool(re.search(pattern, text, re.I))
+def _update_sentence(sentence: str, subject: str, old: str, new: str) -> str:
+    """A code such as TB-4471 means one thing anywhere. "5" or "Lima" must be given as the fact."""
+    if old not in sentence or _whole(new).search(sentence):
+        return sentence
+    is_code = re.fullmatch(r"\S+@\S+|[A-Za-z]\S*\d\S*", old) and len(old) >= 5
+    given = re.search(rf"{re.escape(subject)}(?: is|:)? {re.escape(old)}", sentence, re.I)
+    if is_code or given or extract_facts(sentence).get(subject) == old:
+        return f"[since changed to {new}]".join(_whole(old).split(sentence, 0 if is_code else 1))
+    return sentence
+
+
+def _differs(old: str, new: str) -> bool:
+    """Whether `new` contradicts `old`. "Jo Li" extends "Jo"; a daughter is both "Anna" and "5"."""
+    same_kind = bool(re.search(r"[\d@]", old)) == bool(re.search(r"[\d@]", new))
+    return same_kind and not _whole(old.casefold()).search(new.casefold())
 
 
 def _whole(value: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-]){re.escape(value)}(?![\w-])")
-
-
-def _is_about(sentence: str, subject: str, value: str) -> bool:
-    """A code means one thing wherever it stands. "Lima" or "blue" needs its subject beside it."""
-    is_code = len(value) >= 5 and re.search(r"[\d@]", value) and " " not in value
-    return bool(is_code) or subject in sentence.lower() or subject in extract_facts(sentence)

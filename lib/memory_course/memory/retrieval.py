@@ -51,10 +51,10 @@ def search(
     for postings in archive.postings(sorted(terms)):
         scores += _rarity(postings, size) * _spread(postings, size, neighbours)
     scores /= scores.max(initial=0) or 1
-    if embeddings and query.strip() and (vectors := archive.vectors()):
-        closeness = np.stack(list(vectors.values())) @ np.array(
-            embeddings.embed_query(query[:2000])
-        )
+    wanted = np.array(embeddings.embed_query(query[:2000]) if embeddings and query.strip() else [])
+    stored = archive.vectors() if len(wanted) else {}
+    if vectors := {position: v for position, v in stored.items() if len(v) == len(wanted)}:
+        closeness = np.stack(list(vectors.values())) @ wanted
         above = np.maximum(closeness - closeness.mean(), 0)
         weights = (above / (above.max() or 1)) ** 2
         scores += MEANING * _spread(zip(vectors, weights, strict=True), size, neighbours)

@@ -14,14 +14,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from memory_course.memory.archive import Archive
-from memory_course.memory.facts import Facts, asks_for_old
+from memory_course.memory.corrections import asks_for_old
+from memory_course.memory.facts import Facts
 from memory_course.memory.notes import notes
 from memory_course.memory.redaction import redact
 from memory_course.memory.retrieval import Hit, newest_statements, quote, search
 from memory_course.memory.summary import READ_TOKENS, update_summary
 from memory_course.memory.window import sendable, shrink_tool_results, squeeze
 from memory_course.text.tokens import count_tokens
-from memory_course.text.turns import split_turns
+from memory_course.text.turns import split_turns, with_text
 from memory_course.text.words import is_question, search_terms, sentences
 
 Turns = list[list[BaseMessage]]
@@ -149,11 +150,9 @@ def _up_to_date(turns: Turns, facts: Facts) -> Turns:
     said = "\n".join(message.text for message in chain(*turns) if message.type == "human")
     elsewhere = facts.replacing(lambda _, subject: facts.current.get(subject, "") not in said)
 
-    def updated(message: BaseMessage) -> BaseMessage:
-        text = elsewhere.update_text(message.text)
-        return message if text == message.text else message.model_copy(update={"content": text})
-
-    return [[updated(m) for m in turn] for turn in turns] if elsewhere.replaced else turns
+    if not elsewhere.replaced:
+        return turns
+    return [[with_text(message, elsewhere.update_text) for message in turn] for turn in turns]
 
 
 def _unseen(hits: list[Hit], window: list[BaseMessage], facts: Facts) -> list[Hit]:

@@ -24,7 +24,7 @@ def sendable(turn: Sequence[BaseMessage]) -> list[BaseMessage]:
     """A stored turn without what providers refuse, which an imported chat may hold."""
     if role_of(turn[0]) != "user":
         return []
-    talk = [message for message in turn if role_of(message) != "system"]
+    talk = [_without_nulls(message) for message in turn if role_of(message) != "system"]
     broken = unpaired(talk)
     return [message for position, message in enumerate(talk) if position not in broken]
 
@@ -42,6 +42,14 @@ def squeeze(turn: Sequence[BaseMessage], max_tokens: int) -> list[BaseMessage]:
     share = max(max_tokens // 2, max_tokens - count_tokens(replies))
     question = HumanMessage(_cut(turn[0].text or "[attachment]", share))
     return [question, *(AIMessage(_cut(r, max_tokens - count_tokens(question))) for r in replies)]
+
+
+def _without_nulls(message: BaseMessage) -> BaseMessage:
+    """OpenAI's client exports `"audio": null` and the like, which LangChain's cannot send back."""
+    if None not in message.additional_kwargs.values():
+        return message
+    extras = {key: value for key, value in message.additional_kwargs.items() if value is not None}
+    return message.model_copy(update={"additional_kwargs": extras})
 
 
 def _cut(text: str, max_tokens: float) -> str:

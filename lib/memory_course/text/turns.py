@@ -1,6 +1,7 @@
 """The shape of a conversation: roles, turns, and tool calls with their results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from langchain_core.messages import (
     AIMessage,
@@ -43,6 +44,22 @@ def as_line(message: BaseMessage) -> str:
     speaker = f"{role} ({message.name})" if message.name else role
     calls = message.tool_calls if isinstance(message, AIMessage) else []
     return f"{speaker}: {message.text}" + "".join(f"[{c['name']} {c['args']}]" for c in calls)
+
+
+def with_text(message: BaseMessage, edit: Callable[[str], str]) -> BaseMessage:
+    """The message with its text passed through `edit`. Images and other blocks stay as they are."""
+
+    def edited(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(edited, part))
+        if isinstance(part, dict):
+            return {**part, "text": edited(part["text"])} if "text" in part else part
+        return edit(part) if isinstance(part, str) else part
+
+    content = edited(message.content)
+    return (
+        message if content == message.content else message.model_copy(update={"content": content})
+    )
 
 
 def unpaired(messages: Sequence[BaseMessage]) -> set[int]:
