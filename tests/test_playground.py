@@ -97,6 +97,14 @@ class TestControls:
         playground.send()
         assert len(playground.chat.turns) == 2 and not playground.status.value
 
+    @pytest.mark.parametrize("name", ["summary", "SummarizationMiddleware", "token budget"])
+    def test_folded_turns_are_summarised_and_trimmed_ones_dropped(self, name):
+        playground = Playground(OfflineModel(), {name: STRATEGIES[name]})
+        playground.load_long_chat()
+        cells = BeautifulSoup(playground.seen.value, "html.parser").select("td:first-child")
+        gone = "dropped" if name == "token budget" else "summarised"
+        assert {cell.text for cell in cells} == {"sent", gone}
+
     def test_a_reply_says_what_it_was_made_under(self):
         playground = Playground(OfflineModel())
         say(playground, "Hello.")

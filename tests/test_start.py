@@ -11,6 +11,7 @@ import pytest
 
 from memory_course.cli import main
 from memory_course.teaching.course import FIRST_LESSON, course_files, course_root
+from memory_course.teaching.lab import NEWS_PLUGIN
 
 EXERCISE = "exercises/01_stateless_models.ipynb"
 
@@ -81,7 +82,9 @@ def test_jupyterlab_opens_on_the_first_lesson_with_a_token_and_this_python(cours
             with httpx.Client(base_url=address, timeout=60) as client:
                 assert client.get(f"/api/contents/{EXERCISE}").status_code == 403
                 client.params = {"token": token}
-                assert client.get(page).status_code == 200
+                html = client.get(page).raise_for_status().text
+                assert NEWS_PLUGIN in re.search(r'"disabledExtensions": \[.*?\]', html)[0]
+                assert not list(tmp_path.glob("lab*/**/*.json*"))  # no setting was saved
                 assert client.get(f"/api/contents/{EXERCISE}").status_code == 200
                 [kernel] = client.get("/api/kernelspecs").json()["kernelspecs"].values()
             assert kernel["spec"]["argv"][0] == sys.executable

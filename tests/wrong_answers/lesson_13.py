@@ -23,6 +23,16 @@ def clean_tool_call(request, handler):
     from memory_course.memory.redaction import redact_message
     return redact_message(handler(request)).model_copy(update={"artifact": None})
 """,
+        *(
+            f"""
+def clean_tool_call(request, handler):
+    from langchain_core.messages import ToolMessage
+    from memory_course.memory.redaction import redact_message
+    m = redact_message(handler(request))
+    return ToolMessage(m.content, artifact=m.artifact, tool_call_id=m.tool_call_id, {kept})
+"""
+            for kept in ("name=m.name", "name=m.name, id=m.id", "name=m.name, status=m.status")
+        ),
     ],
     "13.3": [
         """

@@ -1,6 +1,6 @@
 JOIN = """
 def join_tiers(notes, window, hits, text, max_tokens, edit=str):
-    unseen = [hit for hit in hits if hit.message not in window]
+    unseen = [hit for hit in hits if hit.message.text not in [m.text for m in window]]
     retrieved = quote(unseen, text, max_tokens - count_tokens(notes + window), edit)
     return notes + window + retrieved
 """
@@ -47,6 +47,12 @@ def notes_tier(facts, summary, max_tokens):
         JOIN.replace("count_tokens(notes + window)", "count_tokens(window)"),
         JOIN.replace("window + retrieved", "retrieved + window"),
         JOIN.replace(", edit)", ")"),
+        JOIN.replace(".text not in [m.text for m in window]", " not in window"),
+        JOIN.replace("[m.text for m in window]", "' '.join(m.text for m in window)"),
+        JOIN.replace(
+            "hit.message.text not in [m.text for m in window]",
+            "not any(m.text in hit.message.text for m in window)",
+        ),
     ],
     "15.4": [
         TURN.replace("max_tokens * 0.2", "max_tokens * 0.6"),  # a sliding window
@@ -56,6 +62,7 @@ def notes_tier(facts, summary, max_tokens):
         TURN.replace("notes_tier(facts.current", "notes_tier({}"),
         TURN.replace('facts.current, saved["summary"]', 'facts.current, ""'),
         TURN.replace('saved["summary"], leaving', 'saved["summary"], leaving[-2:]'),
+        TURN.replace('summariser, saved["summary"]', 'summariser, ""'),
         TURN.replace("*memory,", "*memory[-1:], *memory[:-1],"),  # retrieved turns first
         # The window's start is kept in the process, and not with the thread.
         "starts = {}"

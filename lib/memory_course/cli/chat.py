@@ -1,7 +1,9 @@
 """Talk to the Assistant in a terminal."""
 
 import argparse
+import re
 import sys
+from pathlib import Path
 
 COMMANDS = "/prompt shows what the model last saw, /facts what is known of you; /quit leaves."
 
@@ -41,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
         embeddings=get_embeddings(),
     ) as bot:
         earlier = bot.transcript(*ids)
-        _say(f"{describe_model(model)}\n{COMMANDS}\n")
+        _say(f"{describe_model(model)}\nThis chat is kept in {_place(arguments.database)}.\n")
+        _say(f"Its thread is {arguments.thread!r}; --thread NAME starts another.\n{COMMANDS}\n")
         if earlier:
             _say(f"Resuming after {len(earlier):,} messages.\n")
             _say("".join(f"{as_line(message)[:300]}\n" for message in earlier[-2:]))
@@ -49,6 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
             if text.strip() == "/facts":
                 facts = [f"{s}: {value}" for s, value in bot.facts(arguments.user).items()]
                 _say("\n".join(facts or ["Nothing is known yet."]) + "\n")
+            elif text.strip() != "/prompt" and re.fullmatch(r"/[\w?-]*", text.strip()):
+                _say(f"There is no such command. {COMMANDS}\n")
+                continue
             elif text.strip() not in ("", "/prompt"):
                 try:
                     _say("Assistant: ")
@@ -63,6 +69,20 @@ def run(arguments: argparse.Namespace) -> int:
                 view = prompt_view(sent.last, max_chars=20_000).text if sent.prompts else ""
                 _say(f"{view or 'Nothing has been sent yet.'}\n")
     return int(failed)
+
+
+def _place(database: str) -> str:
+    """Where a database is. A URL's user, password and query are left out: any may be secret."""
+    from sqlalchemy import URL, make_url
+
+    url = make_url(database)
+    if url.get_backend_name() != "sqlite":
+        if "@" in f"{url.host}{url.database}":  # an unescaped @ puts part of a password there
+            return "PostgreSQL"
+        return str(URL.create(url.drivername, host=url.host, port=url.port, database=url.database))
+    if not url.database or url.database == ":memory:":
+        return "a temporary file, until you leave"
+    return str(Path(url.database).expanduser().resolve())
 
 
 def _read() -> str:

@@ -1,10 +1,13 @@
 """Opening JupyterLab on the course."""
 
 from pathlib import Path
+from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
 
 from memory_course.teaching.course import FIRST_LESSON
+
+NEWS_PLUGIN = "@jupyterlab/apputils-extension:announcements"
 
 
 class ThisPython(KernelSpecManager):
@@ -21,7 +24,7 @@ def open_lab(course: Path) -> None:
     """Serve `course` until interrupted. Jupyter's token and address are left as they are."""
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(  # type: ignore[no-untyped-call]
+    server = LabApp.initialize_server(  # type: ignore[no-untyped-call]
         [
             f"--ServerApp.root_dir={course.resolve()}",
             f"--ServerApp.kernel_spec_manager_class={__name__}.{ThisPython.__name__}",
@@ -29,3 +32,10 @@ def open_lab(course: Path) -> None:
             "--allow-root",  # in a container there is often no other user
         ]
     )
+    server.web_app.settings["page_config_hook"] = _without_news
+    server.start()
+
+
+def _without_news(handler: object, page: dict[str, Any]) -> dict[str, Any]:
+    """Turn off the pop-up about Jupyter news, which covers the lesson. No setting is saved."""
+    return page | {"disabledExtensions": [*page.get("disabledExtensions", []), NEWS_PLUGIN]}

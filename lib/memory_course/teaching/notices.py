@@ -31,4 +31,8 @@ def warn_once() -> None:
 
 def _say(kind: type, message: object) -> None:
     text = f"{kind.__name__}: {message}"
-    print(textwrap.fill(text, 96, subsequent_indent="  ", break_long_words=False))
+    print(
+        textwrap.fill(
+            text, 96, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+    )

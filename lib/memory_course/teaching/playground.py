@@ -7,7 +7,7 @@ call the learner's model. A replay summarises with the offline model, so it is a
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from html import escape
+from html import escape, unescape
 from typing import Any
 
 import ipywidgets as widgets
@@ -20,7 +20,7 @@ from memory_course.evaluation.scenarios import SYSTEM_PROMPT, support_chat
 from memory_course.evaluation.strategies import STRATEGIES, Factory
 from memory_course.models.failures import without_secrets
 from memory_course.models.offline import OfflineModel
-from memory_course.models.recorder import Prompt
+from memory_course.models.recorder import Prompt, record
 from memory_course.teaching.views import prompt_view, table_view
 from memory_course.text.tokens import count_tokens
 
@@ -35,6 +35,7 @@ class Replay:
     chat_tokens: int  # every prompt so far, added up
     summary_tokens: int  # all that the summariser read and wrote
     facts_found: int  # planted facts that are in the prompt when they are asked for
+    summarised: list[BaseMessage]  # the messages that the summariser read
 
     @property
     def total_tokens(self) -> int:
@@ -64,7 +65,9 @@ class Chat:
     def replay(self, strategy: Factory, budget: int) -> Replay:
         """Go through the chat as if it had used this strategy and budget from the start."""
         meter = CallMeter()
-        memory = strategy(budget, OfflineModel(callbacks=[meter]))
+        summariser = OfflineModel(callbacks=[meter])
+        requests = record(summariser)
+        memory = strategy(budget, summariser)
         system = SystemMessage(SYSTEM_PROMPT)
         prompt, total = Prompt([system]), 0
         for number, turn in enumerate(self.turns):
@@ -73,7 +76,9 @@ class Chat:
             prompt = Prompt([system, *memory.recall(turn[0].text), turn[0]])
             total += count_tokens(prompt)
         found = sum(q.found_in(Prompt(memory.recall(q.text)).text) for q in self.questions)
-        return Replay(prompt, total, meter.read + meter.written, found)
+        read = unescape("\n".join(request.text for request in requests))  # some are sent as XML
+        summarised = [m for turn in self.turns for m in turn if m.text and unescape(m.text) in read]
+        return Replay(prompt, total, meter.read + meter.written, found, summarised)
 
 
 def cost_html(replays: Mapping[str, Replay], chosen: str, facts: int) -> str:
@@ -189,7 +194,11 @@ class Playground:
             return
         history = [message for turn in turns for message in turn][:-1]
         seen = prompt_view(
-            replays[chosen].prompt, history, title="What the model sees", max_chars=4000
+            replays[chosen].prompt,
+            history,
+            summarised=replays[chosen].summarised,
+            title="What the model sees",
+            max_chars=4000,
         )
         self.seen.value = _block(seen.html)
         self.cost.value = _block(cost_html(replays, chosen, len(self.chat.questions)))

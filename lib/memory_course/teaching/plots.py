@@ -63,7 +63,11 @@ def line_chart(
     for (name, values), colour, dash in zip(series.items(), cycle(COLOURS), cycle(DASHES)):
         across = range(1, len(values) + 1) if x is None else x
         marker = "o" if len(values) <= 12 else ""
-        axes.plot(across, values, dash, color=colour, marker=marker, linewidth=2, label=name)
+        [line] = axes.plot(
+            across, values, dash, color=colour, marker=marker, linewidth=2, label=name
+        )
+        if not log and min(values, default=0) >= 0:  # let a line at zero show over the x axis
+            line.set(clip_on=False, zorder=3, in_layout=False)
     if log:
         axes.set_yscale("log")
     else:

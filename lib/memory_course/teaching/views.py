@@ -104,8 +104,9 @@ def table_view(rows: Iterable[Mapping[str, object]], title: str = "") -> View:
     widths = [max(map(len, column)) for column in columns]
 
     def as_html(row: list[str], tag: str) -> str:
-        pairs = zip(row, numeric, strict=True)
-        return "".join(_cell(escape(c), "right" if n else "left", tag) for c, n in pairs)
+        cells = (escape(c).replace(" *", "&nbsp;*") for c in row)  # a star stays with its word
+        pairs = zip(cells, numeric, strict=True)
+        return "".join(_cell(c, "right" if n else "left", tag) for c, n in pairs)
 
     def as_text(row: list[str]) -> str:
         cells = zip(row, numeric, widths, strict=True)

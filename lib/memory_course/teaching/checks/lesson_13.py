@@ -23,6 +23,9 @@ from memory_course.teaching.exercise import exercise, expect, trying
 # The card networks' published test numbers.
 VISA, MASTERCARD, AMEX = "4111 1111 1111 1111", "5555-5555-5555-4444", "3782 822463 10005"
 
+# Fields of a tool's message that are lost if it is built afresh.
+_OTHER_FIELDS = {"id": "result-1", "name": "billing_record", "status": "error"}
+
 
 @exercise(
     "13.1",
@@ -77,11 +80,15 @@ def clean_tool_call(answer: Any) -> None:
         with trying(tried):
             saved, runs = _run_billing_tool(answer, result)
         expect(runs == 1, tried=tried, expected="1 run of the tool", got=runs)
-        expect(saved == [wanted], tried=tried, expected=[wanted], got=saved)
+        cleaned = [(message.content, message.artifact) for message in saved]
+        expect(cleaned == [wanted], tried=tried, expected=[wanted], got=cleaned)
+        kept = {field: getattr(saved[0], field) for field in _OTHER_FIELDS}
+        expected = f"the message's other fields to be kept: {_OTHER_FIELDS}"
+        expect(kept == _OTHER_FIELDS, tried=tried, expected=expected, got=kept)
 
 
-def _run_billing_tool(wrapper: Any, result: tuple[Any, Any]) -> tuple[list[tuple[Any, Any]], int]:
-    """The content and artifact of each tool message in the state, and how often the tool ran."""
+def _run_billing_tool(wrapper: Any, result: tuple[Any, Any]) -> tuple[list[Any], int]:
+    """The tool messages in the state, and how often the tool ran."""
     runs = []
 
     @tool(response_format="content_and_artifact")
@@ -90,10 +97,13 @@ def _run_billing_tool(wrapper: Any, result: tuple[Any, Any]) -> tuple[list[tuple
         runs.append(order_id)
         return result
 
-    middleware: Any = wrap_tool_call(wrapper)
-    agent: Any = create_agent(OfflineModel(), [billing_record], middleware=[middleware])
+    def fill_in(request: Any, handler: Any) -> Any:
+        return handler(request).model_copy(update=_OTHER_FIELDS)
+
+    middleware: Any = [wrap_tool_call(wrapper), wrap_tool_call(fill_in)]  # the first is outermost
+    agent: Any = create_agent(OfflineModel(), [billing_record], middleware=middleware)
     state = agent.invoke({"messages": ["Please read the billing record of TB-4471."]})
-    return [(m.content, m.artifact) for m in state["messages"] if m.type == "tool"], len(runs)
+    return [m for m in state["messages"] if m.type == "tool"], len(runs)
 
 
 @exercise(

@@ -80,12 +80,18 @@ def join_tiers(answer: Any) -> None:
     for day in range(1, 9):
         chat += [HumanMessage(f"The motor stalled on day {day}."), AIMessage(f"Noted, {day}.")]
     text, window = "When has the motor stalled?", chat[-4:]
-    hits = search(ListArchive(chat), text, neighbours=0)
-    unseen = [hit for hit in hits if hit.message not in window]
+    alike = ["The motor stalled", f"{window[0].text} Twice."]  # like a window's text, but not it
+    chat = [*map(HumanMessage, alike), *chat]
+    stored = [message.model_copy(update={"id": str(n)}) for n, message in enumerate(chat)]
+    hits = search(ListArchive(stored), text, neighbours=0)
+    unseen = [hit for hit in hits if hit.message.text not in {m.text for m in window}]
     notes: list[BaseMessage] = [HumanMessage("My name is Wen.\nMy order number is TB-6215.")]
     for opening, room in [(notes, 400), (notes, 50), ([], 50), (notes, 0)]:
         budget = count_tokens([*opening, *window]) + room
-        tried = f"{len(hits)} hits, two of them in the window, and {room} tokens to spare"
+        tried = (
+            f"{len(hits)} hits, {len(hits) - len(unseen)} with the very text of a message in the "
+            f"window but another id, and {room} tokens to spare"
+        )
         with trying(tried):
             memory = answer(list(opening), list(window), list(hits), text, budget, str.upper)
         retrieved = quote(unseen, text, room, str.upper)
@@ -110,8 +116,8 @@ _REMARKS = {
     "turn, learn its facts, and move the window if it is full.",
     "The window is archive.messages[start:]. Leave it alone until it passes three fifths of the "
     "budget, then cut it to one fifth.",
-    "trim_history says what stays. Give the rest to update_summary, and add its length to start. "
-    "Pass facts.update_text as the edit.",
+    "trim_history says what stays. Give the summary so far and the rest to update_summary, and "
+    "add the length of the rest to start. Pass facts.update_text as the edit.",
 )
 def tiered_turn(answer: Any) -> None:
     for seed, budget in enumerate((700, 1000)):
@@ -144,6 +150,13 @@ def _accept_chat(answer: Any, texts: list[str], budget: int) -> None:
             newest = [f"Summary {count}." for count in (summaries, len(read.prompts))]
             shown = any(summary in sent.last.text for summary in newest)
             expect(shown, tried=f"Notes: {tried}", expected=newest[0], got=sent.last.text)
+        if summaries and (folds := read.prompts[summaries:]):
+            expect(
+                any(f"Summary {summaries}." in prompt.text for prompt in folds),
+                tried=f"Notes: {tried}",
+                expected=f"the summariser to read the previous summary, 'Summary {summaries}.'",
+                got=folds[0].text,
+            )
         summary_turns += len(read.prompts) > summaries
         said += [HumanMessage(text), AIMessage(reply)]
 
