@@ -26,14 +26,14 @@ def try_again(model, system, history):
     "01.3": [
         """
 def support_turn(model, history, text):
-    instructions = SystemMessage("You are the support assistant of Tallowick Bikes.")
+    instructions = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
     history.extend([instructions, HumanMessage(text)])
     history.append(model.invoke(history))
     return history[-1].text
 """,
         """
 def support_turn(model, history, text):
-    instructions = SystemMessage("You are the support assistant of Tallowick Bikes.")
+    instructions = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
     history.append(HumanMessage(text))
     return model.invoke([instructions, *history]).text
 """,

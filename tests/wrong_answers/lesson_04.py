@@ -47,7 +47,7 @@ def keep_opening(system, history, question, max_tokens):
     "04.3": [
         """
 def budgeted_turn(model, history, text, max_tokens):
-    instructions = SystemMessage("You are the support assistant of Tallowick Bikes.")
+    instructions = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
     question = HumanMessage(text)
     prompt = trim_messages(
         [instructions, *history, question], max_tokens=max_tokens, token_counter=count_tokens,
@@ -58,14 +58,14 @@ def budgeted_turn(model, history, text, max_tokens):
 """,
         """
 def budgeted_turn(model, history, text, max_tokens):
-    instructions = SystemMessage("You are the support assistant of Tallowick Bikes.")
+    instructions = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
     prompt = trim_history([instructions, *history, HumanMessage(text)], max_tokens)
     history[:] = [*prompt[1:], model.invoke(prompt)]
     return history[-1].text
 """,
         """
 def budgeted_turn(model, history, text, max_tokens):
-    instructions = SystemMessage("You are the support assistant of Tallowick Bikes.")
+    instructions = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
     history.append(HumanMessage(text))
     history.append(model.invoke(trim_history([instructions, *history], max_tokens)))
     return history[-1].text

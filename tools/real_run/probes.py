@@ -12,7 +12,7 @@ from memory_course import count_tokens, trim_history
 from memory_course.memory.summary import update_summary
 from memory_course.models import OfflineModel, Prompt
 
-RULES = "You are the support assistant of Tallowick Bikes. Answer in one sentence."
+RULES = "You are the helpful assistant of Tallowick Bikes. Answer in one sentence."
 BIKES = "The Heron weighs 18 kg. The Bison weighs 34 kg."
 SMALL_TALK = [
     ("The back brake squeaks in the rain.", "Wipe the disc with a clean cloth."),

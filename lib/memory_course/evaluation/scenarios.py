@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from memory_course.evaluation.conversation import Conversation, Question
 
-SYSTEM_PROMPT = "You are the support assistant of Tallowick Bikes. Answer in one or two sentences."
+SYSTEM_PROMPT = "You are the helpful assistant of Tallowick Bikes. Answer in one or two sentences."
 
 
 def support_chat(

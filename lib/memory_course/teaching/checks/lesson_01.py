@@ -10,7 +10,7 @@ from memory_course.models import OfflineModel, record
 from memory_course.teaching.exercise import exercise, expect, expect_messages, trying
 from memory_course.text.turns import as_line
 
-SYSTEM = SystemMessage("You are the support assistant of Tallowick Bikes.")
+SYSTEM = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
 
 
 @exercise(

@@ -27,7 +27,7 @@ from memory_course.teaching.exercise import (
 )
 from memory_course.text.tokens import count_tokens
 
-SYSTEM = SystemMessage("You are the support assistant of Tallowick Bikes.")
+SYSTEM = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
 QUESTION = HumanMessage("Carry on, please.")
 
 

@@ -11,7 +11,7 @@ from memory_course.teaching.exercise import exercise, expect, expect_messages, t
 from memory_course.text.tokens import count_tokens
 from memory_course.text.turns import as_line
 
-INSTRUCTIONS = "You are the support assistant of Tallowick Bikes."
+INSTRUCTIONS = "You are the helpful assistant of Tallowick Bikes."
 
 
 @exercise(

@@ -17,7 +17,7 @@ from memory_course.models.recorder import Prompt
 from memory_course.teaching.exercise import exercise, expect, expect_messages, trying
 from memory_course.text.tokens import count_tokens
 
-SYSTEM = SystemMessage("You are the support assistant of Tallowick Bikes.")
+SYSTEM = SystemMessage("You are the helpful assistant of Tallowick Bikes.")
 
 
 @exercise(
