@@ -31,6 +31,11 @@ def pytest_configure(config):
         runpy.run_path(str(GUARD / "sitecustomize.py"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    os.environ.update(OFFLINE_ENVIRONMENT)  # whatever the test before did to the settings
+
+
 def applies(item):
     pattern = getattr(getattr(item, "cls", None), "not_applicable", None)
     return not (pattern and re.search(pattern, item.name))
