@@ -81,8 +81,8 @@ def _conversations(arguments: Namespace) -> list[Conversation]:
 
 
 def _publish(report: Report, prices: Prices | None, arguments: Namespace) -> None:
-    from memory_course.teaching.grading.reports import show
     from memory_course.teaching.scoreboard import recall_chart, report_lines, save_json
+    from memory_course.text.terminal import show
 
     show(report_lines(report, prices))
     if arguments.json:

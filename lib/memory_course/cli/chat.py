@@ -5,6 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+from memory_course.text.terminal import write
+
 COMMANDS = "/prompt shows what the model last saw, /facts what is known of you; /quit leaves."
 
 
@@ -43,31 +45,31 @@ def run(arguments: argparse.Namespace) -> int:
         embeddings=get_embeddings(),
     ) as bot:
         earlier = bot.transcript(*ids)
-        _say(f"{describe_model(model)}\nThis chat is kept in {_place(arguments.database)}.\n")
-        _say(f"Its thread is {arguments.thread!r}; --thread NAME starts another.\n{COMMANDS}\n")
+        write(f"{describe_model(model)}\nThis chat is kept in {_place(arguments.database)}.\n")
+        write(f"Its thread is {arguments.thread!r}; --thread NAME starts another.\n{COMMANDS}\n")
         if earlier:
-            _say(f"Resuming after {len(earlier):,} messages.\n")
-            _say("".join(f"{as_line(message)[:300]}\n" for message in earlier[-2:]))
-        while (text := _read()).strip() != "/quit":
-            if text.strip() == "/facts":
+            write(f"Resuming after {len(earlier):,} messages.\n")
+            write("".join(f"{as_line(message)[:300]}\n" for message in earlier[-2:]))
+        while (typed := (text := _read()).strip()) != "/quit":
+            if typed == "/facts":
                 facts = [f"{s}: {value}" for s, value in bot.facts(arguments.user).items()]
-                _say("\n".join(facts or ["Nothing is known yet."]) + "\n")
-            elif text.strip() != "/prompt" and re.fullmatch(r"/[\w?-]*", text.strip()):
-                _say(f"There is no such command. {COMMANDS}\n")
+                write("\n".join(facts or ["Nothing is known yet."]) + "\n")
+            elif typed != "/prompt" and re.fullmatch(r"/[\w?-]*", typed):
+                write(f"There is no such command. {COMMANDS}\n")
                 continue
-            elif text.strip() not in ("", "/prompt"):
+            elif typed not in ("", "/prompt"):
                 try:
-                    _say("Assistant: ")
+                    write("Assistant: ")
                     for piece in bot.stream(*ids, text):
-                        _say(piece)
-                    _say("\n")
+                        write(piece)
+                    write("\n")
                 except (ModelError, StorageError, ValueError) as error:
                     print(f"\nThat turn was not saved. {error}", file=sys.stderr)
                     failed = True
                 del sent.prompts[:-1]
-            if text.strip() == "/prompt" or (arguments.show_prompt and text.strip()):
+            if typed == "/prompt" or (arguments.show_prompt and typed):
                 view = prompt_view(sent.last, max_chars=20_000).text if sent.prompts else ""
-                _say(f"{view or 'Nothing has been sent yet.'}\n")
+                write(f"{view or 'Nothing has been sent yet.'}\n")
     return int(failed)
 
 
@@ -90,10 +92,3 @@ def _read() -> str:
         return input("You: " if sys.stdin.isatty() else "")
     except EOFError:
         return "/quit"
-
-
-def _say(text: str) -> None:
-    """Print text as text: an escape code in it must not steer the terminal."""
-    shown = "".join(c if c >= "\xa0" or c.isprintable() or c in "\n\t" else "?" for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(shown.encode(encoding, "replace").decode(encoding), end="", flush=True)

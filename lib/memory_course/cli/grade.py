@@ -25,10 +25,10 @@ def run(arguments: Namespace) -> int:
         class_report,
         csv_path,
         file_notes,
-        show,
         write_csv,
     )
     from memory_course.teaching.grading.submissions import read_class
+    from memory_course.text.terminal import show
 
     target = csv_path(arguments.csv)
     students, others = read_class(arguments.folder.expanduser(), arguments.student)

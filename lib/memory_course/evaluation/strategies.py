@@ -8,7 +8,6 @@ budget and the model to summarise with:
     memory.add([HumanMessage(text), reply])
 """
 
-import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import chain, islice
@@ -21,7 +20,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import Runtime
 
-from memory_course.memory.archive import ListArchive
+from memory_course.memory.archive import ListArchive, rarity
 from memory_course.memory.facts import Facts
 from memory_course.memory.redaction import redact, redact_message
 from memory_course.memory.retrieval import Hit, quote
@@ -173,9 +172,9 @@ class PlainBM25:
         size = len(self.archive)
         scores: dict[int, float] = defaultdict(float)
         for postings in self.archive.postings(sorted(set(search_terms(text)))):
-            rarity = math.log(1 + (size - len(postings) + 0.5) / (len(postings) + 0.5))
+            term_rarity = rarity(len(postings), size)
             for position, weight in postings:
-                scores[position] += rarity * weight
+                scores[position] += term_rarity * weight
         best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
         newest = (position for position in reversed(range(size)) if position not in scores)
         candidates = islice(chain(best, newest), self.budget // 8)

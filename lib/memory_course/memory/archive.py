@@ -1,5 +1,6 @@
 """Every message of one thread, with an index of its words. Positions count from 0."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
@@ -50,6 +51,11 @@ def term_weights(message: BaseMessage) -> dict[str, float]:
     terms = search_terms(searchable_text(message))
     damping = _K1 * (1 - _B + _B * len(terms) / _USUAL_LENGTH)
     return {term: n * (_K1 + 1) / (n + damping) for term, n in Counter(terms).items()}
+
+
+def rarity(count: float, size: int) -> float:
+    """BM25's weight for a term that is in `count` of `size` messages."""
+    return math.log(1 + (size - count + 0.5) / (count + 0.5))
 
 
 def embed(embeddings: Embeddings | None, messages: Sequence[BaseMessage]) -> dict[int, Vectors]:

@@ -1,6 +1,5 @@
 """Finding the old messages that a new one is about, and quoting them within a budget."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
@@ -10,7 +9,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import BaseMessage, HumanMessage
 
-from memory_course.memory.archive import MAX_POSTINGS, Archive, searchable_text
+from memory_course.memory.archive import MAX_POSTINGS, Archive, rarity, searchable_text
 from memory_course.text.tokens import PER_MESSAGE, clip, text_tokens
 from memory_course.text.turns import role_of
 from memory_course.text.words import is_question, search_terms, sentences
@@ -126,7 +125,7 @@ def _rarity(postings: list[tuple[int, float]], size: int) -> float:
     count: float = len(postings)
     if count == MAX_POSTINGS:  # there may be more: assume that the word was always this common
         count *= size / (size - min(postings)[0])
-    return math.log(1 + (size - count + 0.5) / (count + 0.5))
+    return rarity(count, size)
 
 
 def _spread(weights: Iterable[tuple[int, float]], size: int, reach: int) -> np.ndarray:

@@ -147,11 +147,10 @@ def _as_shown(turns: Turns) -> Turns:
 
 def _up_to_date(turns: Turns, facts: Facts) -> Turns:
     """Mark the values that were corrected in another thread, which these turns cannot show."""
+    if not facts.replaced:
+        return turns
     said = "\n".join(message.text for message in chain(*turns) if message.type == "human")
     elsewhere = facts.replacing(lambda _, subject: facts.current.get(subject, "") not in said)
-
-    if not elsewhere.replaced:
-        return turns
     return [[with_text(message, elsewhere.update_text) for message in turn] for turn in turns]
 
 

@@ -66,17 +66,19 @@ def expect_messages(got: Any, expected: Sequence[BaseMessage], *, tried: str) ->
     expect(found == wanted, tried=tried, expected=wanted, got=found)
 
 
-def expect_raises(kind: type[Exception], call: Callable[[], object], *, tried: str) -> None:
-    """Fail the answer unless `call` raises `kind`."""
+def expect_raises(
+    kind: type[Exception], call: Callable[..., object], *arguments: object, tried: str
+) -> None:
+    """Fail the answer unless `call(*arguments)` raises `kind`."""
     try:
-        call()
+        returned = call(*arguments)
     except kind:
         return
     except Exception as error:
         if isinstance(error, Mismatch) or _is_stub(error):
             raise
         raise Mismatch(tried, kind.__name__, f"{type(error).__name__}: {error}") from error
-    raise Mismatch(tried, kind.__name__, "no error")
+    raise Mismatch(tried, kind.__name__, f"no error; it returned {returned!r}")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Checks for lesson 02: sessions as a dict of lists."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -8,7 +7,13 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from memory_course.models import OfflineModel, record
-from memory_course.teaching.exercise import Mismatch, exercise, expect, expect_messages, trying
+from memory_course.teaching.exercise import (
+    exercise,
+    expect,
+    expect_messages,
+    expect_raises,
+    trying,
+)
 
 REPLY = "Noted."
 
@@ -56,7 +61,7 @@ def adopt_guest_chat(answer: Any) -> None:
     for ids in [(None, "mira"), ("", "mira"), ("guest-1", None), ("guest-1", "")]:
         sessions = deepcopy(start)
         tried = f"adopt_guest_chat(sessions, {ids[0]!r}, {ids[1]!r})"
-        _expect_error(ValueError, answer, sessions, *ids, tried=tried)
+        expect_raises(ValueError, answer, sessions, *ids, tried=tried)
         unchanged = f"the sessions {list(start)}, with their messages unchanged"
         expect(sessions == start, tried=tried, expected=unchanged, got=list(sessions))
 
@@ -89,7 +94,7 @@ def welcome_turn(answer: Any) -> None:
     take_turn("tomas", "I am Tomas.", "Tomas's first turn, after Mira's")
     take_turn("mira", "My brakes squeak.", "Mira's second turn, after Tomas's first")
     failing = (OfflineModel(context_limit=1), sessions, welcome, "tomas", "My bell is loose.")
-    _expect_error(ContextOverflowError, answer, *failing, tried="a turn on which the model fails")
+    expect_raises(ContextOverflowError, answer, *failing, tried="a turn on which the model fails")
     take_turn("tomas", "My bell is loose.", "Tomas's second attempt, after the model failed")
     expect_messages(welcome, opening, tried="reading the welcome list afterwards")
 
@@ -138,22 +143,10 @@ def make_ticket_desk(answer: Any) -> None:
                 expect(reply == REPLY, tried=tried, expected=repr(REPLY), got=repr(reply))
                 history += _turn(text)
             else:
-                _expect_error(PermissionError, say, token, ticket, text, tried=tried)
+                expect_raises(PermissionError, say, token, ticket, text, tried=tried)
                 calls = len(sent.prompts) - before
                 expect(calls == 0, tried=tried, expected="no model call", got=calls)
 
 
 def _turn(text: str) -> list[BaseMessage]:
     return [HumanMessage(text), AIMessage(REPLY)]
-
-
-def _expect_error(
-    kind: type[Exception], function: Callable[..., object], *arguments: object, tried: str
-) -> None:
-    try:
-        got = f"no error; it returned {function(*arguments)!r}"
-    except kind:
-        return
-    except Exception as error:
-        got = f"{type(error).__name__}: {error}"
-    raise Mismatch(tried, f"a {kind.__name__}", got)

@@ -24,7 +24,7 @@ def prepare(shell: Any, lessons: list[str]) -> None:
     shell.ast_node_interactivity = "none"
     shell.display_pub.publish = shell.display_pub.clear_output = shell.showtraceback = _nothing
     # IPython's own `exit()` stops the kernel a moment later, during some innocent statement. Its
-    # `input()` raises a NotImplementedError, which a check would take for an untouched stub.
+    # `input()` fails with a message about front ends, which would tell a student nothing.
     shell.user_ns.update(exit=sys.exit, quit=sys.exit, input=_no_input)
     # Check cells would only repeat the work of `report`.
     vars(import_module("memory_course.teaching")).update(check=_nothing)

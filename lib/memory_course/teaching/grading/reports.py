@@ -2,9 +2,8 @@
 
 import csv
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count, groupby
 from pathlib import Path
 
@@ -12,19 +11,13 @@ from memory_course.teaching.grading.gradebook import Marks
 from memory_course.teaching.grading.handouts import Task, handouts
 from memory_course.teaching.grading.marks import SIGNS, Mark
 from memory_course.teaching.grading.submissions import Submission
+from memory_course.text.terminal import one_line
 
 _KEY = "   ".join(f"{sign} {status}" for status, sign in SIGNS.items())
 # These begin with a letter, and a spreadsheet still takes them for a truth value or a date.
 _NOT_TEXT = re.compile(
     r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d ,./-]*\d", re.I
 )
-
-
-def show(lines: Iterable[str]) -> None:
-    """Print lines that hold other people's text, whatever the terminal's encoding."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(_printable(line).encode(encoding, "replace").decode(encoding))
 
 
 def progress_report(marks: Marks) -> Iterator[str]:
@@ -122,18 +115,13 @@ def write_csv(book: Mapping[str, Marks], path: Path) -> None:
 
 def as_text(value: str) -> str:
     """Put an apostrophe before whatever a spreadsheet might take for a formula, number or date."""
-    value = _printable(value)
+    value = one_line(value)
     return value if value[:1].isalpha() and not _NOT_TEXT.fullmatch(value) else f"'{value}"
 
 
 def _reason(mark: Mark) -> str:
     place = f" [{mark.file}]" if mark.file else ""
     return as_text(" ".join(mark.reason.split()) + place) if mark.reason else ""
-
-
-def _printable(text: str) -> str:
-    """Replace control characters, and the stand-ins for undecodable bytes in a file's name."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", text.replace("\n", " "))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
